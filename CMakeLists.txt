@@ -1,0 +1,81 @@
+cmake_minimum_required(VERSION 3.20...4.0)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(lsqcore VERSION ${version} LANGUAGES CXX)
+
+option(LSQCORE_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" OR MSVC)
+  message(FATAL_ERROR "lsqcore builds with GCC or Clang, not with ${CMAKE_CXX_COMPILER_ID}")
+endif()
+
+find_package(Threads REQUIRED)
+if(SKBUILD)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  # Wheels take the pinned Eigen from the build environment, and never the system's.
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c
+            "import importlib.metadata as m; print(m.distribution('cmeel-eigen').locate_file('cmeel.prefix'))"
+    OUTPUT_VARIABLE eigen_prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  find_package(Eigen3 CONFIG REQUIRED PATHS "${eigen_prefix}" NO_DEFAULT_PATH)
+else()
+  find_package(Eigen3 CONFIG REQUIRED)
+endif()
+
+# Settings for every object of the core. `isa` names the namespace that the kernel headers open, and
+# renames Eigen's, so that no inline function is shared between instruction sets or with a host program.
+function(lsqcore_configure target isa)
+  target_compile_features(${target} PUBLIC cxx_std_17)
+  target_include_directories(${target} PRIVATE cpp PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
+  target_compile_definitions(${target} PRIVATE
+    LSQCORE_ISA=${isa} Eigen=lsqcore_eigen_${isa} EIGEN_MPL2_ONLY EIGEN_FAST_MATH=0 EIGEN_DONT_PARALLELIZE)
+  # Double-double arithmetic needs every operation rounded as written.
+  target_compile_options(${target} PRIVATE
+    -fno-fast-math -ffp-contract=off -fno-math-errno -Wall -Wextra -Wno-ignored-attributes
+    $<$<BOOL:${LSQCORE_WARNINGS_AS_ERRORS}>:-Werror>)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS cpp/src/*.cpp cpp/runtime/*.cpp)
+add_library(lsqcore STATIC ${sources})
+add_library(lsqcore::lsqcore ALIAS lsqcore)
+lsqcore_configure(lsqcore host)
+target_link_libraries(lsqcore PRIVATE Threads::Threads)
+set_source_files_properties(cpp/runtime/dispatch.cpp cpp/bindings/runtime.cpp PROPERTIES COMPILE_DEFINITIONS
+  "LSQCORE_VERSION=\"${PROJECT_VERSION}\";LSQCORE_EIGEN_VERSION=\"${Eigen3_VERSION}\";LSQCORE_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
+
+# Kernels are optimised and free of LTO in every configuration. Otherwise a helper from the standard
+# library could be emitted with wide instructions and be picked by the linker for all callers.
+function(lsqcore_add_kernels isa)
+  add_library(lsqcore_${isa} OBJECT cpp/kernels/table.cpp)
+  lsqcore_configure(lsqcore_${isa} ${isa})
+  target_compile_definitions(lsqcore_${isa} PRIVATE EIGEN_NO_DEBUG)
+  target_compile_options(lsqcore_${isa} PRIVATE -O3 -fno-lto ${ARGN})
+  set_target_properties(lsqcore_${isa} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  target_sources(lsqcore PRIVATE $<TARGET_OBJECTS:lsqcore_${isa}>)
+endfunction()
+
+lsqcore_add_kernels(baseline)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" LSQCORE_TARGETS_X86_64)
+if(LSQCORE_TARGETS_X86_64)
+  lsqcore_add_kernels(avx2 -mavx2 -mfma)
+  lsqcore_add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mprefer-vector-width=512)
+  # GCC 12 reports the deliberately undefined operands in its own AVX-512 header.
+  target_compile_options(lsqcore_avx512 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+  target_compile_definitions(lsqcore PRIVATE LSQCORE_X86_KERNELS)
+endif()
+
+if(SKBUILD)
+  file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  pybind11_add_module(_lsqcore MODULE NO_EXTRAS ${bindings})
+  target_include_directories(_lsqcore PRIVATE cpp)
+  target_link_libraries(_lsqcore PRIVATE lsqcore::lsqcore)
+  install(TARGETS _lsqcore DESTINATION lsqcore)
+endif()

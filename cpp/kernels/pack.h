@@ -1,0 +1,123 @@
+// One SIMD register of doubles. Every kernel is written on this type, so that one source serves
+// every instruction set; no other file touches Eigen's packet layer.
+#pragma once
+#include <Eigen/Core>
+#include <type_traits>
+
+#include "kernels/table.h"
+
+#define LSQCORE_INLINE EIGEN_ALWAYS_INLINE
+#define LSQCORE_OUT_OF_LINE EIGEN_DONT_INLINE
+
+// Loops over arrays of Pack must unroll fully for the arrays to live in registers.
+#if defined(__GNUC__)
+#define LSQCORE_UNROLL _Pragma("GCC unroll 16")
+#else
+#define LSQCORE_UNROLL
+#endif
+
+namespace lsqcore::LSQCORE_ISA {
+
+namespace packet = Eigen::internal;
+using Packet = packet::packet_traits<double>::type;
+
+constexpr int kLanes = packet::packet_traits<double>::size;
+constexpr int kStep = kPacksPerStep * kLanes;
+constexpr int kRegisters = EIGEN_ARCH_ARM64 || kLanes == 8 ? 32 : 16;
+#if defined(EIGEN_VECTORIZE_FMA) || EIGEN_ARCH_ARM64
+constexpr bool kFusedMultiplyAdd = true;
+#else
+constexpr bool kFusedMultiplyAdd = false;
+#endif
+
+struct Pack {
+  Packet lanes;
+
+  Pack() = default;
+  LSQCORE_INLINE Pack(double value) : lanes(packet::pset1<Packet>(value)) {}
+  static LSQCORE_INLINE Pack of(Packet lanes) {
+    Pack pack;
+    pack.lanes = lanes;
+    return pack;
+  }
+  static LSQCORE_INLINE Pack load(const double* from) { return of(packet::ploadu<Packet>(from)); }
+  LSQCORE_INLINE void store(double* to) const { packet::pstoreu(to, lanes); }
+};
+
+LSQCORE_INLINE Pack operator+(Pack a, Pack b) { return Pack::of(packet::padd(a.lanes, b.lanes)); }
+LSQCORE_INLINE Pack operator-(Pack a, Pack b) { return Pack::of(packet::psub(a.lanes, b.lanes)); }
+LSQCORE_INLINE Pack operator*(Pack a, Pack b) { return Pack::of(packet::pmul(a.lanes, b.lanes)); }
+LSQCORE_INLINE Pack operator/(Pack a, Pack b) { return Pack::of(packet::pdiv(a.lanes, b.lanes)); }
+LSQCORE_INLINE Pack operator-(Pack a) { return Pack::of(packet::pnegate(a.lanes)); }
+LSQCORE_INLINE Pack sqrt(Pack a) { return Pack::of(packet::psqrt(a.lanes)); }
+LSQCORE_INLINE Pack max(Pack a, Pack b) { return Pack::of(packet::pmax(a.lanes, b.lanes)); }
+LSQCORE_INLINE Pack abs(Pack a) { return Pack::of(packet::pabs(a.lanes)); }
+LSQCORE_INLINE double sum(Pack a) { return packet::predux(a.lanes); }
+
+// a b + c, rounded once where kFusedMultiplyAdd holds.
+LSQCORE_INLINE Pack multiply_add(Pack a, Pack b, Pack c) {
+  return Pack::of(packet::pmadd(a.lanes, b.lanes, c.lanes));
+}
+
+// `value` in the lanes where a < b, and zero in the others, whatever `value` holds there.
+LSQCORE_INLINE Pack where_less(Pack a, Pack b, Pack value) {
+  return Pack::of(packet::pand(packet::pcmp_lt(a.lanes, b.lanes), value.lanes));
+}
+
+// The largest power of two not above a normal a > 0. The bits of infinity mask the exponent.
+LSQCORE_INLINE Pack power_of_two_floor(Pack a) {
+  return Pack::of(packet::pand(a.lanes, Pack(HUGE_VAL).lanes));
+}
+
+LSQCORE_INLINE void transpose(Pack (&square)[kLanes]) {
+  packet::PacketBlock<Packet, kLanes> block;
+  LSQCORE_UNROLL
+  for (int i = 0; i < kLanes; ++i) block.packet[i] = square[i].lanes;
+  packet::ptranspose(block);
+  LSQCORE_UNROLL
+  for (int i = 0; i < kLanes; ++i) square[i].lanes = block.packet[i];
+}
+
+LSQCORE_INLINE void prefetch(const char* address) { packet::prefetch(address); }
+
+// Most kernels are templates on `Entry`, the type of one entry of a small matrix such as R:
+//   double  one problem, whose rows are spread over the lanes;
+//   Pack    one problem in each lane.
+// The two differ only in whether a sum over rows ends with a sum over lanes.
+template <class Entry>
+constexpr bool kOneProblem = std::is_same_v<Entry, double>;
+
+template <class Entry>
+LSQCORE_INLINE Entry total(Pack partial_sums) {
+  if constexpr (kOneProblem<Entry>) {
+    return sum(partial_sums);
+  } else {
+    return partial_sums;
+  }
+}
+
+LSQCORE_INLINE double sqrt(double a) { return ::sqrt(a); }
+LSQCORE_INLINE double abs(double a) { return ::fabs(a); }
+LSQCORE_INLINE double max(double a, double b) { return a < b ? b : a; }
+LSQCORE_INLINE double where_less(double a, double b, double value) { return a < b ? value : 0.0; }
+LSQCORE_INLINE double multiply_add(double a, double b, double c) {
+  if constexpr (kFusedMultiplyAdd) {
+    return ::fma(a, b, c);
+  } else {
+    return a * b + c;
+  }
+}
+
+constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
+
+// Calls body(std::integral_constant<int, min(count, Most)>), for count >= 1.
+template <int Most, class Body>
+LSQCORE_INLINE void with_constant(Index count, Body body) {
+  if (Most == 1 || count >= Most) {
+    body(std::integral_constant<int, Most>());
+  } else if constexpr (Most > 1) {
+    with_constant<Most - 1>(count, body);
+  }
+}
+
+}  // namespace lsqcore::LSQCORE_ISA

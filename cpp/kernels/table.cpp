@@ -1,0 +1,57 @@
+// The one translation unit that is compiled for each instruction set.
+#include "kernels/lanes.h"
+
+#define LSQCORE_QUOTE(name) #name
+#define LSQCORE_NAME(name) LSQCORE_QUOTE(name)
+
+namespace lsqcore::LSQCORE_ISA {
+namespace {
+
+Pack* as_packs(double* aligned) { return reinterpret_cast<Pack*>(aligned); }
+
+double saturate(Index rounds) {
+  constexpr int kChains = 12;
+  volatile double opaque = 0.5;
+  const Pack half = opaque;
+  Pack chains[kChains];
+  for (int k = 0; k < kChains; ++k) chains[k] = k;
+  for (Index round = 0; round < rounds; ++round) {
+    LSQCORE_UNROLL
+    for (int k = 0; k < kChains; ++k) chains[k] = multiply_add(chains[k], half, half);
+  }
+  for (const Pack chain : chains) opaque = sum(chain);
+  return 2.0 * kLanes * kChains * static_cast<double>(rounds);
+}
+
+constexpr Kernels make_table() {
+  Kernels table{};
+  table.name = LSQCORE_NAME(LSQCORE_ISA);
+  table.lanes = kLanes;
+  table.load = load;
+  table.scale_rows = scale_rows;
+  table.square_norms = square_norms<double>;
+  table.root_weights = root_weights;
+  table.fold = fold<double>;
+  table.solve = [](const Triangle<double>& r, double* x) { solve(r, as_packs(x)); };
+  table.solve_transposed = [](const Triangle<double>& r, double* x) {
+    solve_transposed(r, as_packs(x));
+  };
+  table.estimate = [](const Triangle<double>& r, const double* norms, double* sensitivity,
+                      double* scratch) {
+    return estimate(r, norms, sensitivity, as_packs(scratch), scratch + r.size * kProbes);
+  };
+  table.reflect = reflect;
+  table.residual = residual<double>;
+  table.lane_scratch = lane_scratch;
+  table.solve_lanes = solve_lanes;
+  table.saturate = saturate;
+  return table;
+}
+
+}  // namespace
+
+// A constant, so that no code from this file runs before the CPU has been checked.
+extern const Kernels kTable;
+constexpr Kernels kTable = make_table();
+
+}  // namespace lsqcore::LSQCORE_ISA

@@ -1,0 +1,134 @@
+// The hot loops, as one table of functions per instruction set.
+//
+// Code built for every instruction set includes this file, so it holds plain data alone: an inline
+// function here could be emitted with AVX instructions and then be linked into the baseline.
+#pragma once
+#include "lsqcore/views.h"
+
+namespace lsqcore {
+
+constexpr double kEpsilon = 0x1p-52;
+constexpr int kPacksPerStep = 4;      // Kernels take a column this many registers at a time.
+constexpr int kPanelColumns = 4;      // Reflections that are applied together.
+constexpr int kEntriesPerPanel = 44;  // Room for what `fold` keeps about one panel.
+constexpr int kProbes = 8;            // Vectors that the condition estimate tries.
+
+// Columns arrive with norms above 2^-200, so a pivot with a square below this is rounding noise.
+// Using it would lose bits to underflow and spoil the orthogonality.
+constexpr double kNegligibleSquare = 0x1p-900;
+
+// Columns of doubles in cache. `rows` is a multiple of kPacksPerStep * lanes, padded with zeros.
+struct Block {
+  double* data;
+  Index rows;
+  Index cols;
+  Index stride;
+};
+
+struct Span {
+  const char* begin;
+  Index bytes;
+};
+
+// Memory that the next block will come from. Each loop over a column fetches `pace` bytes of it, so
+// that waiting for memory hides behind the arithmetic.
+struct Lookahead {
+  Span* next;
+  Span* end;
+  Index pace;
+};
+
+// Folds one group of columns of a block into R. The groups of a block go from left to right.
+template <class Entry>
+struct FoldStep {
+  Block block;  // The pivot columns. Those of earlier groups hold the reflection vectors.
+  Block group;  // Left holding reflection vectors, or residuals beyond the pivots.
+  Index first;  // The column of R where the group starts: a multiple of kPanelColumns.
+  Index
+      filled;  // Rows of R from this one on are zero. A multiple of kPanelColumns, or all of them.
+  Entry* r;    // Column-major, with block.cols rows and a diagonal >= 0.
+  Entry* panels;  // kEntriesPerPanel for every kPanelColumns pivots, kept between groups.
+  Lookahead* lookahead;
+};
+
+// An upper triangle, column-major.
+template <class Entry>
+struct Triangle {
+  const Entry* data;
+  Index size;
+  Index stride;
+};
+
+// Estimates for a triangle R whose columns are scaled to unit length.
+template <class Entry>
+struct Spectrum {
+  Entry norm;          // The largest singular value.
+  Entry inverse_norm;  // One over the smallest: infinite or NaN when R is singular.
+};
+
+// One block's share of r = b - A x and of the gradient A' W r, in double-double arithmetic.
+template <class Entry>
+struct ResidualStep {
+  Block a;
+  const double* a_low;  // Low words of A, laid out like it, or null.
+  const Entry* norms;   // Of the columns of `a`.
+  const Entry* x;
+  const Entry* x_low;
+  double* r;              // b on entry.
+  double* r_low;          // Low words of b on entry.
+  const double* weights;  // Each in [0, 4], or null.
+  Entry* gradient;        // Added to. If null, only r and r_low are computed, unweighted.
+  Entry* gradient_low;
+  Entry* square_sum;  // r' W r is added to it.
+};
+
+// Up to `lanes` small problems, evenly spaced in memory. Outputs hold `lanes` doubles per entry.
+struct LaneStep {
+  MatrixView a, b, weights;  // The first problem. Without weights, weights.data is null.
+  Index a_step, b_step, weights_step;
+  int count;
+  Lookahead* lookahead;
+  double* scratch;  // lane_scratch(n, p, q) doubles, aligned to 64 bytes, zero at first use.
+  double* x;        // p x q, column-major.
+  double* rss;
+  double* norms;  // p + q, of the weighted columns.
+  double* condition;
+  double* weight_range;  // Largest over smallest positive weight; NaN if one is invalid.
+};
+
+struct Kernels {
+  const char* name;
+  int lanes;
+
+  // Converts `from` to column-major doubles.
+  void (*load)(const MatrixView& from, double* to, Index stride);
+  void (*scale_rows)(const Block& block, const double* factors);
+  void (*square_norms)(const Block& block, double* squares);
+  // factors = unit sqrt(w). With `leftover`, the root is first cut down to a power of two so that
+  // scaling by it is exact, and leftover = w / root^2. `count` is padded as Block::rows is.
+  void (*root_weights)(const double* weights, Index count, double unit, double* factors,
+                       double* leftover);
+
+  void (*fold)(const FoldStep<double>& step);
+
+  // Solve R X = B and R' X = B in place. X is row-major with `lanes` columns, aligned to 64 bytes.
+  void (*solve)(const Triangle<double>& r, double* x);
+  void (*solve_transposed)(const Triangle<double>& r, double* x);
+  // Also writes the row norms of the scaled inverse. Needs size * (kProbes + 1) aligned scratch.
+  Spectrum<double> (*estimate)(const Triangle<double>& r, const double* norms, double* sensitivity,
+                               double* scratch);
+
+  // In each column, swaps entries 0 and `swap`, then subtracts tau v (v . column). Writes the sum
+  // of squares from entry 1 on. The columns may have any length.
+  void (*reflect)(const double* v, double tau, Index swap, const Block& columns, double* squares);
+
+  void (*residual)(const ResidualStep<double>& step);
+
+  Index (*lane_scratch)(Index n, Index p, Index q);
+  void (*solve_lanes)(const LaneStep& step);
+
+  // Runs independent multiply-adds for `rounds` and returns how many operations that was.
+  double (*saturate)(Index rounds);
+};
+
+}  // namespace lsqcore

@@ -1,0 +1,124 @@
+#include "src/graded.h"
+
+#include <optional>
+
+#include "src/pivoted_qr.h"
+
+namespace lsqcore {
+namespace {
+
+// The heaviest band is held at 2^kHeadroom times stored units, which leaves room below for the
+// lightest.
+constexpr int kHeadroom = 200;
+
+// The power of two by which `band` typically exceeds `reference`: the median over the pivot
+// columns.
+int relative_size(const Factor& band, const Factor& reference, int otherwise) {
+  std::vector<int> ratios;
+  for (Index k = 0; k < band.pivots; ++k) {
+    if (band.square_norms[k] == 0 || reference.square_norms[k] == 0) continue;
+    ratios.push_back(band.exponents[k] - reference.exponents[k] +
+                     (std::ilogb(band.square_norms[k]) - std::ilogb(reference.square_norms[k])) /
+                         2);
+  }
+  if (ratios.empty()) return otherwise;
+  std::sort(ratios.begin(), ratios.end());
+  return std::min(ratios[ratios.size() / 2], 60);
+}
+
+// The weighted rows so far, reduced to as many equations as their rank. Columns are in A's order.
+class Equations {
+ public:
+  explicit Equations(const Factor& empty) : rows_(0, empty.cols()), exponents_(empty.exponents) {}
+
+  // Adds a band whose true size is 2^size times that of its factor, in the units of `balanced`.
+  // Returns for each response the true norm of what no solution can fit.
+  Vector add(const Factor& band, int size, const Factor& balanced, Index rank) {
+    const Index p = band.pivots, kept = rows_.rows();
+    system_.resize(kept + p, band.cols());
+    system_ << rows_, band.r;
+    for (Index k = 0; k < band.cols(); ++k) {
+      const int exponent = balanced.exponents[k];
+      scale_by_power_of_two(system_.col(k).data(), kept, exponents_[k] - exponent);
+      scale_by_power_of_two(system_.col(k).data() + kept, p,
+                            band.exponents[k] - exponent + size + kHeadroom);
+    }
+    exponents_ = balanced.exponents;
+
+    PivotedQr qr(system_, balanced.square_norms.head(p).cwiseSqrt(), rank, 0);
+    qr.discard_q();
+    order_ = qr.order();
+    rows_ = system_.topRows(qr.steps());
+    for (Index k = 0; k < p; ++k) rows_.col(order_[k]) = system_.col(k).head(qr.steps());
+
+    Vector unfitted(band.responses());
+    for (Index j = 0; j < unfitted.size(); ++j) {
+      const auto rest = system_.col(p + j).tail(system_.rows() - qr.steps());
+      const double dropped = safe_norm(rest.data(), rest.size(), rest.squaredNorm());
+      unfitted[j] =
+          std::hypot(std::ldexp(dropped, exponents_[p + j] - kHeadroom),
+                     std::ldexp(std::sqrt(band.residual_squares[j]), band.exponents[p + j] + size));
+    }
+    return unfitted;
+  }
+
+  Matrix solution() const { return basic_solution(system_, order_, rows_.rows()); }
+
+ private:
+  Matrix rows_, system_;  // The second has its columns in order_.
+  Indices order_;
+  std::vector<int> exponents_;
+};
+
+}  // namespace
+
+GradedSolution solve_graded(const WeightedRows& rows, Index pivots, double rcond) {
+  const Index n = rows.source.rows();
+  const Weights& all = rows.weights;
+  Factor balanced(pivots, rows.source.cols(), all.exponent);
+  Equations equations(balanced);
+  std::optional<RankedFactor> ranked;
+  Vector residual_norms = Vector::Zero(balanced.responses());
+  double deciding_ratio = 1;
+  Index rank = 0, rows_seen = 0;
+
+  for (Weights rest = all; rest.count > 0;) {
+    // Once the rank is full, lighter rows decide nothing alone, and all go in together.
+    const Weights weights =
+        rank == pivots ? rest : scan_weights(all.view, n, rest.largest / kBandRatio, rest.largest);
+    rest = scan_weights(all.view, n, 0, weights.above);
+    rows_seen += weights.count;
+
+    Factor band = factorize({rows.source, weights}, pivots);
+    const int size = relative_size(band, balanced, weights.exponent - all.exponent);
+    for (int& exponent : band.exponents) exponent -= size;
+    balanced.merge(band);
+    if (rank < pivots) {
+      ranked = reveal_rank(balanced, rcond, rows_seen);
+      if (ranked->rank > rank) deciding_ratio = all.largest / weights.smallest;
+      rank = ranked->rank;
+    }
+
+    const Vector unfitted = equations.add(band, size, balanced, rank);
+    if (rows_seen <= rank) continue;  // These rows are fitted exactly.
+    for (Index j = 0; j < unfitted.size(); ++j) {
+      const double b_norm =
+          std::ldexp(std::sqrt(band.square_norms[pivots + j]), band.exponents[pivots + j] + size);
+      const bool is_noise = unfitted[j] <= rounding_level(weights.count, pivots) * b_norm;
+      if (!is_noise) residual_norms[j] = std::hypot(residual_norms[j], unfitted[j]);
+    }
+  }
+
+  // Bands that came after the last rank decision may have changed the stored units.
+  Matrix x = equations.solution();
+  const auto change = [&](Index k) { return balanced.exponents[k] - ranked->factor.exponents[k]; };
+  for (Index j = 0; j < x.cols(); ++j) {
+    for (Index k = 0; k < pivots; ++k)
+      x(k, j) = times_power_of_two(x(k, j), change(pivots + j) - change(k));
+  }
+  SquareSums rss;
+  for (const double norm : residual_norms) rss.push_back(SquareSum::of_root(norm));
+  return {std::move(*ranked), std::move(x), std::move(rss), deciding_ratio};
+}
+
+}  // namespace lsqcore

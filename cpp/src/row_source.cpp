@@ -1,0 +1,34 @@
+#include "src/row_source.h"
+
+namespace lsqcore {
+
+void locate(const MatrixView& view, std::vector<Span>& spans) {
+  if (view.rows == 0 || view.cols == 0) return;
+  const Index down = (view.rows - 1) * view.row_stride, across = (view.cols - 1) * view.col_stride;
+  const char* top = static_cast<const char*>(view.data) + std::min<Index>(down, 0);
+  const Index extent = std::abs(down) + std::abs(across) + 1;
+  if (extent <= 32 * view.rows * view.cols) {
+    spans.push_back({top + std::min<Index>(across, 0), extent});
+  } else if (std::abs(view.row_stride) <= 32) {
+    for (Index k = 0; k < view.cols; ++k) {
+      spans.push_back({top + k * view.col_stride, std::abs(down) + 1});
+    }
+  }
+}
+
+void ArrayRows::fill(Index row, Index col, const Block& out) const {
+  const Index from_left = std::clamp<Index>(left_.cols - col, 0, out.cols);
+  if (from_left > 0)
+    kernels().load(part(left_, row, out.rows, col, from_left), out.data, out.stride);
+  if (from_left < out.cols) {
+    kernels().load(part(right_, row, out.rows, col + from_left - left_.cols, out.cols - from_left),
+                   out.data + from_left * out.stride, out.stride);
+  }
+}
+
+void ArrayRows::locate(Index row, Index count, std::vector<Span>& spans) const {
+  lsqcore::locate(part(left_, row, count, 0, left_.cols), spans);
+  lsqcore::locate(part(right_, row, count, 0, right_.cols), spans);
+}
+
+}  // namespace lsqcore

@@ -1,0 +1,43 @@
+#include "src/triangle.h"
+
+#include "runtime/pool.h"
+
+namespace lsqcore {
+namespace {
+
+void substitute(decltype(Kernels::solve) kernel, const Triangle<double>& r, Matrix& columns) {
+  const Index lanes = kernels().lanes, count = columns.cols(), packs = ceil_div(count, lanes);
+  if (r.size == 0 || count == 0) return;
+  const double work = 4.0 * static_cast<double>(r.size * (r.size + 8)) * static_cast<double>(count);
+  const Index pieces = piece_count(work, packs);
+  parallel(pieces, [&](Tasks& tasks) {
+    const Buffer scratch(r.size * lanes);
+    double* x = scratch.data();
+    while (const auto piece = tasks.next()) {
+      const Index end = std::min(count, piece_start(*piece + 1, pieces, packs) * lanes);
+      for (Index first = piece_start(*piece, pieces, packs) * lanes; first < end; first += lanes) {
+        const Index used = std::min(lanes, end - first);
+        std::fill_n(x, r.size * lanes, 0.0);
+        for (Index lane = 0; lane < used; ++lane) {
+          for (Index i = 0; i < r.size; ++i) x[i * lanes + lane] = columns(i, first + lane);
+        }
+        kernel(r, x);
+        for (Index lane = 0; lane < used; ++lane) {
+          for (Index i = 0; i < r.size; ++i) columns(i, first + lane) = x[i * lanes + lane];
+        }
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void solve_triangle(const Triangle<double>& r, Matrix& columns) {
+  substitute(kernels().solve, r, columns);
+}
+
+void solve_transposed_triangle(const Triangle<double>& r, Matrix& columns) {
+  substitute(kernels().solve_transposed, r, columns);
+}
+
+}  // namespace lsqcore

@@ -1,0 +1,16 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ._runtime import BuildInfo
+
+__version__: str
+MAX_THREADS: int
+
+def lstsq(
+    a: NDArray[Any], b: NDArray[Any], weights: NDArray[Any] | None, rcond: float | None
+) -> tuple[Any, Any, Any, Any]: ...
+def get_num_threads() -> int: ...
+def set_num_threads(count: int, /) -> None: ...
+def build_info() -> BuildInfo: ...
+def measure_peak_flops() -> float: ...

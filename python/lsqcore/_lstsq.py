@@ -1,0 +1,126 @@
+"""Linear least squares for one problem or a stack of them."""
+
+import math
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _lsqcore
+from ._arrays import FloatArray, RealArray, as_real_array
+
+_MOST_COPIED_BYTES = 1 << 23
+
+
+class LstsqResult(NamedTuple):
+    """What `lstsq` returns. For a stack, every field starts with the axes of the stack."""
+
+    x: FloatArray
+    """The solution: ``(p,)``, or ``(p, q)`` for `q` right-hand sides."""
+    rss: Any
+    """The weighted residual sum of squares: a float, or ``(q,)``."""
+    rank: Any
+    """The rank of `A` with its columns at unit length: an int."""
+    cond: Any
+    """An estimate of the condition of that matrix: a float, infinite if ``rank < min(n, p)``."""
+
+
+def lstsq(
+    A: ArrayLike, b: ArrayLike, *, weights: ArrayLike | None = None, rcond: float | None = None
+) -> LstsqResult:
+    """Find the shortest `x` that minimises ``sum(weights * (b - A @ x) ** 2)``.
+
+    Parameters
+    ----------
+    A : array_like of shape (n, p) or (..., n, p)
+        One matrix or a stack of them, of any real dtype and layout.
+    b : array_like of shape (n,) or (..., n, q)
+        As in `numpy.linalg.solve`, `b` is one vector only if it is 1-D. Stack axes broadcast.
+    weights : array_like of shape (n,) or (..., n), optional
+        Finite and non-negative. A row of weight 0 is ignored, whatever it holds.
+    rcond : float in [0, 1), optional
+        With every column of `A` at unit length, directions weaker than `rcond` times the
+        strongest count as absent. The default drops only rounding noise.
+
+    Returns
+    -------
+    LstsqResult
+        The named tuple ``(x, rss, rank, cond)``, in float64.
+
+    Raises
+    ------
+    ValueError
+        If shapes disagree, a weight is negative, or a value is NaN, masked or infinite.
+    TypeError
+        If an argument holds complex numbers, text or dates.
+
+    Examples
+    --------
+    >>> x, rss, rank, cond = lstsq([[1, 0], [1, 1], [1, 2]], [1, 3, 5])
+    >>> x.round(12).tolist(), rank
+    ([1.0, 2.0], 2)
+    """
+    matrix, rhs = as_real_array(A, "A"), as_real_array(b, "b")
+    w = None if weights is None else as_real_array(weights, "weights")
+    _check_shapes(matrix.shape, rhs.shape, None if w is None else w.shape)
+    if rcond is not None:
+        if not isinstance(rcond, numbers.Real):
+            raise TypeError(f"rcond must be a real number or None, got {rcond!r}")
+        rcond = float(rcond)
+    if matrix.ndim == 2 and (w is None or w.ndim == 1):
+        if rhs.ndim <= 2:
+            return LstsqResult(*_lsqcore.lstsq(matrix, rhs, w, rcond))
+        if shared := _solve_with_one_factor(matrix, rhs, w, rcond):
+            return shared
+    return LstsqResult(*_lsqcore.lstsq(*_broadcast(matrix, rhs, w), rcond))
+
+
+def _check_shapes(a: tuple[int, ...], b: tuple[int, ...], w: tuple[int, ...] | None) -> None:
+    if len(a) < 2:
+        way_out = "; for one column pass A[:, None]" if a else ""
+        raise ValueError(f"A must have shape (n, p) or (..., n, p), got shape {a}{way_out}")
+    n = a[-2]
+    if not b or b[0 if len(b) == 1 else -2] != n:
+        way_out = "; for a stack of vectors pass b[..., None]" if b[-1:] == (n,) else ""
+        raise ValueError(
+            f"b must have shape ({n},) or (..., {n}, q) to match the rows of A, of shape {a}, "
+            f"got shape {b}{way_out}"
+        )
+    if w is not None and w[-1:] != (n,):
+        raise ValueError(
+            f"weights must have shape ({n},) or (..., {n}), one for each row of A, got shape {w}"
+        )
+
+
+def _broadcast(
+    a: RealArray, b: RealArray, w: RealArray | None
+) -> tuple[RealArray, RealArray, RealArray | None]:
+    stacks = {"A": a.shape[:-2], "b": b.shape[:-2], "weights": () if w is None else w.shape[:-1]}
+    try:
+        stack = np.broadcast_shapes(*stacks.values())
+    except ValueError:
+        found = ", ".join(f"{shape} for {name}" for name, shape in stacks.items() if shape)
+        raise ValueError(f"the stack axes must broadcast together, got {found}") from None
+
+    def spread(array: RealArray, axes: int) -> RealArray:
+        shape = stack + array.shape[-axes:]
+        return array if array.shape == shape else np.broadcast_to(array, shape)
+
+    return spread(a, 2), spread(b, 2), None if w is None else spread(w, 1)
+
+
+def _solve_with_one_factor(
+    a: RealArray, b: RealArray, w: RealArray | None, rcond: float | None
+) -> LstsqResult | None:
+    """Solve a stack of right-hand sides as columns, unless that takes a large copy."""
+    stack, (n, q) = b.shape[:-2], b.shape[-2:]
+    if b.nbytes > _MOST_COPIED_BYTES and not (q == 1 and (b.ndim == 3 or b.flags.c_contiguous)):
+        return None
+    columns = np.moveaxis(b, -2, 0).reshape(n, math.prod(stack) * q)
+    try:
+        x, rss, rank, cond = _lsqcore.lstsq(a, columns, w, rcond)
+    except ValueError:
+        return None  # The stacked call raises it again, and names the problem at fault.
+    x = np.ascontiguousarray(np.moveaxis(x.reshape(a.shape[1], *stack, q), 0, -2))
+    return LstsqResult(x, rss.reshape(*stack, q), np.full(stack, rank), np.full(stack, cond))
