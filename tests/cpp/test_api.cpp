@@ -1,0 +1,57 @@
+// The C++ API as a host program sees it: public headers alone.
+#include <lsqcore/lsqcore.h>
+
+#include <cmath>
+#include <cstdio>
+
+namespace {
+
+using namespace lsqcore;
+
+int failures = 0;
+
+void check(bool holds, const char* what) {
+  if (!holds) std::printf("failed: %s\n", what), ++failures;
+}
+
+template <class Exception, class Call>
+void check_throws(Call call, const char* what) {
+  try {
+    call();
+    check(false, what);
+  } catch (const Exception&) {
+  }
+}
+
+bool near(double value, double expected) { return std::abs(value - expected) < 1e-13; }
+
+}  // namespace
+
+int main() {
+  const short a[] = {1, 1, 1, 1, 0, 1, 2, 3};
+  const double b[] = {1, 0, 3, 1, NAN, NAN, 7, 3};
+  const bool keep[] = {true, true, false, true};
+  const MatrixView lines = column_major(a, 4, 2), responses = row_major(b, 4, 2);
+
+  LstsqOptions options;
+  options.weights = column(keep, 4);
+  const LstsqResult fit = lstsq(lines, responses, options);
+  check(near(fit.x[0], 1) && near(fit.x[1], 0) && near(fit.x[2], 2) && near(fit.x[3], 1),
+        "x is row-major");
+  check(fit.rank == 2 && near(fit.rss[0], 0), "rank and rss");
+
+  check_throws<std::invalid_argument>([&] { lstsq(lines, responses); }, "NaN");
+  check_throws<std::invalid_argument>([&] { lstsq(lines, column(b, 3)); }, "row counts");
+  check_throws<std::invalid_argument>([&] { lstsq(column<double>(nullptr, 4), column(b, 4)); },
+                                      "null data");
+  check_throws<std::invalid_argument>([&] { set_num_threads(0); }, "no threads");
+
+  const double one = 1;
+  const MatrixView endless = strided(&one, Index{1} << 50, 1, 0, 0);
+  {
+    const CancellationScope scope([] { return true; });
+    check_throws<Cancelled>([&] { lstsq(endless, endless); }, "cancellation");
+  }
+  check(lstsq(lines, responses, options).x == fit.x, "works after cancellation");
+  return failures;
+}
