@@ -65,3 +65,16 @@ def assert_close(actual, expected, tolerance):
     assert np.shape(actual) == np.shape(expected)
     scale = np.max(np.abs(expected), initial=0)
     np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * scale, equal_nan=False)
+
+
+def exact_stderr(a, b):
+    """Return the standard errors of a full-rank fit, from the exact inverse of A'A."""
+    a, p = rational(a), np.shape(a)[1]
+    inverse = row_reduce(np.column_stack([a.T @ a, rational(np.eye(p))]))[0][:, p:]
+    return np.sqrt(np.diag(inverse).astype(float) * exact_lstsq(a, b)[1] / (len(a) - p))
+
+
+def exact_powers(points, powers):
+    """Return the matrix of monomials, unrounded."""
+    columns = rational(points).reshape(len(points), 1, -1)
+    return np.prod(columns ** np.asarray(powers).astype(object), axis=-1)

@@ -5,7 +5,12 @@ import subprocess
 import sys
 import textwrap
 
-PRELUDE = "import numpy as np, lsqcore as lq\nrng = np.random.default_rng(0)\n"
+PRELUDE = """
+import numpy as np, lsqcore as lq
+rng = np.random.default_rng(0)
+def megabytes(key):
+    return int(open("/proc/self/status").read().split(key + ":")[1].split()[0]) * 1024 / 1e6
+"""
 
 
 def run(arguments, *, launcher=(), **settings):

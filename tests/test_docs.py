@@ -19,10 +19,19 @@ TEXTS = {name: "\n".join(parts) for name, parts in (SESSIONS | DOCSTRINGS).items
 
 @pytest.mark.parametrize("name", [name for name, text in TEXTS.items() if ">>>" in text])
 def test_documented_output(name):
-    test = doctest.DocTestParser().get_doctest(TEXTS[name], dict(vars(lq)), name, name, 0)
+    text = TEXTS[name]
+    if name in SESSIONS:  # The manual shows blank lines of output as they are.
+        text = re.sub(r"\n\n(?!>>>)", "\n<BLANKLINE>\n", text)
+    test = doctest.DocTestParser().get_doctest(text, dict(vars(lq)), name, name, 0)
     assert doctest.DocTestRunner().run(test).failed == 0
 
 
 def test_diabetes_example():
     output = run([ROOT / "examples" / "diabetes.py"])
     assert "r2 0.5177" in output  # As scikit-learn's LinearRegression gives.
+
+
+def test_surface_example():
+    rows = [line.split() for line in run([ROOT / "examples" / "surface.py"]).splitlines()[3:5]]
+    assert rows[0][2] == rows[1][2]  # Our r2 at both scales.
+    assert all(float(row[3]) < float(row[2]) for row in rows)

@@ -42,6 +42,8 @@ def test_older_cpus(cpu, isa):
             b = a.sum(-1, keepdims=True)
             x = lq.lstsq(a, b, weights=rng.random(shape[:-1])).x
             assert np.allclose((a * x.mT).sum(-1, keepdims=True), b, rtol=1e-12)
+        t = np.arange(2000.0, 2030)
+        assert lq.polyfit(t, t**2, 2).coef.tolist() == [0, 0, 1]
         print(lq.build_info()["isa"])
     """
     # OpenBLAS must pick its kernel for the emulated CPU. Asking for AVX-512 must be harmless.

@@ -115,3 +115,11 @@ def test_result_is_a_picklable_named_tuple():
     result = pickle.loads(pickle.dumps(lq.lstsq([[2.0], [0.0]], [4, 3])))
     assert result._fields == ("x", "rss", "rank", "cond")
     assert (result.x.tolist(), *result[1:]) == ([2.0], 9.0, 1, 1.0)
+
+
+def test_rcond_on_a_slowly_falling_spectrum():
+    t = np.linspace(0, 1, 300)
+    a = np.exp(-abs(t[:, None] - t))
+    x, rss, rank, _ = lq.lstsq(a, t, rcond=1e-4)
+    assert 0.4 < rank / np.linalg.lstsq(a / np.linalg.norm(a, axis=0), t, rcond=1e-4)[2] < 2.5
+    assert rss == pytest.approx(((t - a @ x) ** 2).sum(), rel=1e-8)

@@ -129,3 +129,25 @@ def test_wide_equations_hold_in_any_units(seed):
     a, b = a * 2.0 ** rng.integers(-300, 300, 11), rng.standard_normal(5)
     x = lq.lstsq(a, b).x
     assert_close(a @ x, b, 1e-13 * (abs(a) @ abs(exact_lstsq(a, b)[0])).max() / abs(b).max())
+
+
+@pytest.mark.parametrize("n", [300, 3000])
+def test_orthogonal_columns_in_sorted_rows(n):
+    # The condition is 1, but within each block of rows the columns are nearly parallel.
+    a = np.cos(2 * np.pi * np.arange(n)[:, None] / n * np.arange(4))
+    b = a @ [1, 1e-4, 1, 1e-4]
+    np.testing.assert_allclose(lq.lstsq(a, b).x, exact_lstsq(a, b)[0], rtol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("t", "terms"), [(np.arange(1950.0, 2021), 8), (np.linspace(0, 100, 100), 30)]
+)
+def test_shortening_keeps_the_fit_of_nearly_dependent_columns(t, terms):
+    a, b = np.vander(t, terms), np.sin(np.linspace(0, 7, len(t)))
+    x, rss, rank, _ = lq.lstsq(a, b)
+    scaled = a / np.linalg.norm(a, axis=0)
+    best = np.linalg.norm(b - scaled @ np.linalg.lstsq(scaled, b)[0])
+    found = np.linalg.norm((b - a.astype(np.longdouble) @ x).astype(float))
+    assert rank < terms
+    assert found < 1.1 * best + 1e-10
+    assert np.sqrt(rss) == pytest.approx(found, rel=1e-2, abs=1e-10)

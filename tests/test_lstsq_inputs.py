@@ -129,6 +129,7 @@ def test_negative_weight(rng, shape):
     [
         np.ma.masked_equal([0, 1, -9999, 3], -9999),
         list(np.ma.masked_equal([[0], [1], [-9999], [3]], -9999)),
+        [[0], [1], np.ma.masked_equal([-9999], -9999), [3]],
         [0, 1, None, 3],
         pd.Series([0, 1, pd.NA, 3], dtype="Int64"),
         pd.DataFrame({"u": pd.array([0, 1, pd.NA, 3], dtype="Int64"), "v": [0.0, 1, 2, 3]}),
@@ -155,7 +156,7 @@ def test_missing_entries_count_as_nan(b):
     ],
 )
 def test_values_that_are_not_real_numbers(a):
-    with pytest.raises(TypeError, match=r"^A must (hold real numbers|be dense)"):
+    with pytest.raises(TypeError, match=r"^A.* must (hold real numbers|be dense)"):
         lq.lstsq(a, [1, 2])
 
 

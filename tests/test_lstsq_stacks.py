@@ -84,3 +84,8 @@ def test_empty_stacks(shape, q):
     result = lq.lstsq(np.ones(shape), np.ones((*shape[:2], q)))
     assert result.x.shape == (shape[0], shape[2], q)
     assert np.all(result.rss == shape[1])
+
+
+def test_a_large_stack_of_right_hand_sides(rng):
+    a, b = rng.standard_normal((1, 1, 50, 4)), rng.standard_normal((3, 4001, 50, 2))
+    assert_close(lq.lstsq(a, b).x, np.linalg.pinv(a) @ b, 1e-13)

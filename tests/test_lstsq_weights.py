@@ -80,3 +80,18 @@ def test_weights_that_undo_unequal_rows(rng, noise):
     b = a @ np.arange(5) + noise * rng.standard_normal(40)
     x = lq.lstsq(a * sizes[:, None], b * sizes, weights=sizes**-2).x
     assert_close(x, np.linalg.lstsq(a, b)[0], 1e-13)
+
+
+def test_one_light_row_does_not_hide_a_small_residual():
+    t, w = np.arange(2000.0), np.ones(2000)
+    a, b, w[0] = np.column_stack([np.ones(2000), t]), 1.7e9 + t + 1e-4 * np.sin(t), 1e-7
+    assert lq.lstsq(a, b, weights=w).rss == pytest.approx(exact_lstsq(a, b, w)[1], rel=1e-12)
+
+
+@pytest.mark.parametrize("repeats", [0, 1])
+def test_forgetting_factor(rng, repeats):
+    a, x = rng.standard_normal((400, 90)), rng.standard_normal(90)
+    a, x = np.column_stack([a, a[:, :repeats]]), np.append(x, x[:repeats])
+    result = lq.lstsq(a, a @ x, weights=0.3 ** np.arange(400))
+    assert result.rank == 90
+    assert_close(result.x, x, 1e-10)

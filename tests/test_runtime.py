@@ -43,6 +43,19 @@ def test_identical_bits_at_any_thread_count(rng):
         assert len(answers) == 1
 
 
+@pytest.mark.usefixtures("restore_threads")
+def test_models_have_identical_bits_at_any_thread_count(rng):
+    x, y = rng.random((90_000, 2)) + 9, rng.random(90_000)
+    answers = set()
+    for count in (1, 2, 7):
+        lq.set_num_threads(count)
+        table = lq.select_degree(x, y, 5)
+        for fit in (lq.ols(x, y, weights=y), lq.polyfit(x, y, 11)):
+            parts = [table.loo, fit.coef, fit.stderr, fit.residuals, fit.leverage(x)]
+            answers.add(np.concatenate(parts).tobytes())
+    assert len(answers) == 2
+
+
 def test_calls_from_many_python_threads(rng):
     jobs = list(problems(rng))
     with ThreadPoolExecutor(8) as pool:
@@ -160,14 +173,25 @@ def test_ctrl_c_stops_a_call_and_the_library_lives_on(job, threads):
 @pytest.mark.parametrize("dtype", ["f8", ">f4", "i1"])
 def test_tall_problems_copy_nothing(dtype):
     code = f"""
-        def megabytes(key):
-            return int(open("/proc/self/status").read().split(key + ":")[1].split()[0]) / 1e3
         rows = rng.integers(1, 99, 6_000_020, "i1").astype("{dtype}")
         a = np.lib.stride_tricks.sliding_window_view(rows, 21)
         open("/proc/self/clear_refs", "w").write("5")
         before = megabytes("VmRSS")
         lq.lstsq(a[:, 1:], a[:, 0], weights=a[:, 0])
         print(megabytes("VmHWM") - before)
+    """
+    assert float(run_code(code, LSQCORE_NUM_THREADS="2")) < 8
+
+
+@linux_only
+def test_a_grid_takes_memory_for_its_outputs_alone():
+    code = """
+        u = np.linspace(0, 1, 2000)
+        z = np.broadcast_to(u, (2000, 2000))
+        open("/proc/self/clear_refs", "w").write("5")
+        before = megabytes("VmRSS")
+        fit = lq.polyfit((u, u[:, None]), z, 4)
+        print(megabytes("VmHWM") - before - 2 * fit.fitted.nbytes / 1e6)
     """
     assert float(run_code(code, LSQCORE_NUM_THREADS="2")) < 8
 

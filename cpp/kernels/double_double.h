@@ -39,6 +39,19 @@ LSQCORE_INLINE DoubleDouble<Real> operator+(DoubleDouble<Real> a, DoubleDouble<R
   return exact_sum(sum.high, sum.low + (a.low + b.low));
 }
 
+// Products are not renormalised: the high word is what plain arithmetic gives.
+template <class Real>
+LSQCORE_INLINE DoubleDouble<Real> operator*(DoubleDouble<Real> a, Real b) {
+  const auto product = exact_product(a.high, b);
+  return {product.high, multiply_add(a.low, b, product.low)};
+}
+
+template <class Real>
+LSQCORE_INLINE DoubleDouble<Real> operator*(DoubleDouble<Real> a, DoubleDouble<Real> b) {
+  const auto product = a * b.high;
+  return {product.high, multiply_add(a.high, b.low, product.low)};
+}
+
 // A sum of products with an error near 2^-104 times a known bound on all its partial sums.
 //
 // The running sum rides on an offset of four times the bound, so successive values are within a

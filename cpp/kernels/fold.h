@@ -5,36 +5,13 @@
 // reflections before it. Both passes keep a whole panel-by-tile matrix in registers, and so run at
 // the rate of the multiply-add units.
 #pragma once
+#include "kernels/fetcher.h"
 #include "kernels/reflector.h"
 #include "kernels/seed.h"
 
 namespace lsqcore::LSQCORE_ISA {
 
 constexpr int kTileColumns = kRegisters == 32 ? 6 : 3;
-
-// One loop's share of a Lookahead.
-class Fetcher {
- public:
-  LSQCORE_INLINE Fetcher(Lookahead& lookahead, const void* idle, Index iterations)
-      : address_(static_cast<const char*>(idle)) {
-    if (lookahead.next == lookahead.end) return;
-    Span& span = *lookahead.next;
-    const Index bytes = lesser(span.bytes, lookahead.pace);
-    address_ = span.begin;
-    step_ = static_cast<unsigned>(bytes + iterations - 1) / static_cast<unsigned>(iterations);
-    span = {span.begin + bytes, span.bytes - bytes};
-    if (span.bytes == 0) ++lookahead.next;
-  }
-
-  LSQCORE_INLINE void fetch() {
-    prefetch(address_);
-    address_ += step_;
-  }
-
- private:
-  const char* address_;
-  Index step_ = 0;
-};
 
 template <class Entry>
 class Folder {

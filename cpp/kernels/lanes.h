@@ -88,13 +88,14 @@ class LaneGroup {
     const Spectrum<Pack> spectrum =
         estimate(triangle(), norms_, at_.sensitivity, at_.temporary, at_.gradient);
     (spectrum.norm * spectrum.inverse_norm).store(step_.condition);
-    const ErrorModel<Pack> model(triangle(), norms_, at_.sensitivity, spectrum, effective_rows);
+    const ErrorModel<Pack> model(triangle(), norms_, at_.sensitivity, spectrum, effective_rows,
+                                 false);
     for (Index j = 0; j < q_; ++j) {
       Pack* x = x_ + j * p_;
       for (Index k = 0; k < p_; ++k) x[k] = at_.r[(p_ + j) * p_ + k];
       solve(triangle(), x);
       rss_[j] = square_norm<Pack>(at_.block + (p_ + j) * at_.stride, at_.rows);
-      const Pack error = model.after_factoring(x, norms_[p_ + j], sqrt(rss_[j]));
+      const auto error = model.after_factoring(x, norms_[p_ + j], sqrt(rss_[j]));
       at_.doubts[j] = where_less(0.0, model.excess(x, error), 1.0);
     }
 
@@ -103,7 +104,7 @@ class LaneGroup {
       if (sum(at_.doubts[j]) == 0) continue;
       if (!reloaded) load_rows(at_.leftover);
       reloaded = true;
-      refine(j);
+      refine(j, model);
     }
   }
 
@@ -141,22 +142,26 @@ class LaneGroup {
     scale_rows(columns(p_ + q_), at_.factors);
   }
 
-  void refine(Index j) const {
+  void refine(Index j, const ErrorModel<Pack>& model) const {
     Pack *x = x_ + j * p_, *change = at_.gradient, rss = 0.0;
     for (Index k = 0; k < p_; ++k) at_.temporary[k] = change[k] = at_.gradient_low[k] = 0.0;
     for (Index i = 0; i < at_.rows; i += kLanes) Pack(0.0).store(at_.r_low + i);
     residual<Pack>({columns(p_), nullptr, norms_, x, at_.temporary,
                     at_.block + (p_ + j) * at_.stride, at_.r_low,
-                    weighted_ ? at_.leftover : nullptr, change, at_.gradient_low, &rss});
+                    weighted_ ? at_.leftover : nullptr, change, at_.gradient_low, &rss,
+                    step_.lookahead});
     solve_transposed(triangle(), change);
-    for (Index k = 0; k < p_; ++k) rss = rss - change[k] * change[k];
+    Pack step_square = 0.0;
+    for (Index k = 0; k < p_; ++k) step_square = multiply_add(change[k], change[k], step_square);
     solve(triangle(), change);
     const Pack doubt = at_.doubts[j];
     const auto choose = [doubt](Pack refined, Pack plain) {
       return where_less(0.5, doubt, refined) + where_less(doubt, 0.5, plain);
     };
     for (Index k = 0; k < p_; ++k) x[k] = choose(x[k] + change[k], x[k]);
-    rss_[j] = choose(max(rss, 0.0), rss_[j]);
+    rss_[j] = choose(max(rss - step_square, 0.0), rss_[j]);
+    const Pack excess = model.excess(x, model.after_step(sqrt(step_square))) * doubt;
+    (Pack::load(step_.condition) + where_less(0.0, excess, NAN)).store(step_.condition);
   }
 
   const LaneStep& step_;

@@ -53,6 +53,7 @@ LSQCORE_INLINE Pack sqrt(Pack a) { return Pack::of(packet::psqrt(a.lanes)); }
 LSQCORE_INLINE Pack max(Pack a, Pack b) { return Pack::of(packet::pmax(a.lanes, b.lanes)); }
 LSQCORE_INLINE Pack abs(Pack a) { return Pack::of(packet::pabs(a.lanes)); }
 LSQCORE_INLINE double sum(Pack a) { return packet::predux(a.lanes); }
+LSQCORE_INLINE double greatest(Pack a) { return packet::predux_max(a.lanes); }
 
 // a b + c, rounded once where kFusedMultiplyAdd holds.
 LSQCORE_INLINE Pack multiply_add(Pack a, Pack b, Pack c) {

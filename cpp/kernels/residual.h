@@ -3,6 +3,7 @@
 #pragma once
 #include "kernels/columns.h"
 #include "kernels/double_double.h"
+#include "kernels/fetcher.h"
 
 namespace lsqcore::LSQCORE_ISA {
 
@@ -13,6 +14,11 @@ void subtract_fit(const ResidualStep<Entry>& step) {
   Entry bound = sqrt(square_norm<Entry>(step.r, a.rows));
   for (Index k = 0; k < a.cols; ++k) bound = multiply_add(step.norms[k], abs(step.x[k]), bound);
   const Pack offset = bound * Entry(4.0);
+  Lookahead& lookahead = *step.lookahead;
+  const Index pace = lookahead.pace;
+  lookahead.pace *= a.cols;  // This one loop covers every column.
+  Fetcher fetcher(lookahead, step.r, a.rows / kStep * a.cols);
+  lookahead.pace = pace;
   for (Index i = 0; i < a.rows; i += kStep) {
     OffsetSum sums[kPacksPerStep];
     LSQCORE_UNROLL
@@ -22,6 +28,7 @@ void subtract_fit(const ResidualStep<Entry>& step) {
       sums[u].add_product(-1.0, Pack::load(step.r + row), Pack::load(step.r_low + row));
     }
     for (Index k = 0; k < a.cols; ++k) {
+      fetcher.fetch();
       const Pack x = step.x[k], x_low = step.x_low[k];
       LSQCORE_UNROLL
       for (int u = 0; u < kPacksPerStep; ++u) {
@@ -61,9 +68,11 @@ void add_gradient(const ResidualStep<Entry>& step, Entry r_bound) {
     OffsetSum sums[kPacksPerStep];
     LSQCORE_UNROLL
     for (int u = 0; u < kPacksPerStep; ++u) sums[u] = OffsetSum(offset);
+    Fetcher fetcher(*step.lookahead, r, a.rows / kStep * 2);
     for (Index i = 0; i < a.rows; i += kStep) {
       LSQCORE_UNROLL
       for (int u = 0; u < kPacksPerStep; ++u) {
+        if (u % 2 == 0) fetcher.fetch();
         const Index row = i + u * kLanes, at = k * a.stride + row;
         const Pack entry = Pack::load(a.data + at), residual = Pack::load(r + row);
         sums[u].add_product(entry, residual, Pack::load(r_low + row));
@@ -87,7 +96,6 @@ template <class Entry>
 void residual(const ResidualStep<Entry>& step) {
   const bool has_low = step.a_low != nullptr, weighted = step.weights != nullptr;
   has_low ? subtract_fit<true>(step) : subtract_fit<false>(step);
-  if (step.gradient == nullptr) return;
   const Entry square = weighted ? weigh_residual(step) : square_norm<Entry>(step.r, step.a.rows);
   *step.square_sum = *step.square_sum + square;
   const Entry r_bound = sqrt(square) * Entry(weighted ? 2.0 : 1.0);

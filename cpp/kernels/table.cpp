@@ -1,4 +1,5 @@
 // The one translation unit that is compiled for each instruction set.
+#include "kernels/basis.h"
 #include "kernels/lanes.h"
 
 #define LSQCORE_QUOTE(name) #name
@@ -31,6 +32,12 @@ constexpr Kernels make_table() {
   table.scale_rows = scale_rows;
   table.square_norms = square_norms<double>;
   table.root_weights = root_weights;
+  table.extremes = extremes;
+  table.shift_columns = shift_columns;
+  table.polynomials = polynomials;
+  table.multiply = multiply;
+  table.combine = combine;
+  table.combine_nested = combine_nested;
   table.fold = fold<double>;
   table.solve = [](const Triangle<double>& r, double* x) { solve(r, as_packs(x)); };
   table.solve_transposed = [](const Triangle<double>& r, double* x) {

@@ -25,6 +25,24 @@ struct Block {
   Index stride;
 };
 
+// The high and low words of double-double numbers. Null low words ask for plain doubles.
+struct Words {
+  double* high;
+  double* low;
+};
+
+struct Extremes {
+  double least, most;
+  bool finite;
+};
+
+// Q[0] = 1 and Q[k + 1] = (x - centres[k]) scales[k] Q[k] - carries[k] Q[k - 1]. Carries are 0, 1
+// or 2.
+struct Recurrence {
+  const double *centres, *scales, *carries;
+  Index distinct_factors;  // Later steps repeat the centre and scale of the last of these.
+};
+
 struct Span {
   const char* begin;
   Index bytes;
@@ -77,9 +95,10 @@ struct ResidualStep {
   double* r;              // b on entry.
   double* r_low;          // Low words of b on entry.
   const double* weights;  // Each in [0, 4], or null.
-  Entry* gradient;        // Added to. If null, only r and r_low are computed, unweighted.
+  Entry* gradient;        // Added to.
   Entry* gradient_low;
   Entry* square_sum;  // r' W r is added to it.
+  Lookahead* lookahead;
 };
 
 // Up to `lanes` small problems, evenly spaced in memory. Outputs hold `lanes` doubles per entry.
@@ -91,8 +110,8 @@ struct LaneStep {
   double* scratch;  // lane_scratch(n, p, q) doubles, aligned to 64 bytes, zero at first use.
   double* x;        // p x q, column-major.
   double* rss;
-  double* norms;  // p + q, of the weighted columns.
-  double* condition;
+  double* norms;         // p + q, of the weighted columns.
+  double* condition;     // NaN where one step of refinement is not enough.
   double* weight_range;  // Largest over smallest positive weight; NaN if one is invalid.
 };
 
@@ -108,6 +127,22 @@ struct Kernels {
   // scaling by it is exact, and leftover = w / root^2. `count` is padded as Block::rows is.
   void (*root_weights)(const double* weights, Index count, double unit, double* factors,
                        double* leftover);
+
+  Extremes (*extremes)(const double* values, Index rows);
+
+  // Subtracts one number from each column.
+  void (*shift_columns)(const Block& block, double* low, const double* shifts);
+  // Column k of `table` becomes Q[k](x).
+  void (*polynomials)(const double* x, const Recurrence& recurrence, const Block& table,
+                      double* low);
+  void (*multiply)(Words a, Words b, Index rows, Words out);
+  // out = A x. The low words of A may be null, and those of x are read only if out has some.
+  void (*combine)(const Block& a, const double* a_low, const double* x, const double* x_low,
+                  Words out);
+  // The sum over g of outer[g] (x[g][0] + x[g][1] inner[1] + ...), where x[g] is the next
+  // lengths[g] of x.
+  void (*combine_nested)(const Block& outer, const Block& inner, const int* lengths,
+                         const double* x, double* out);
 
   void (*fold)(const FoldStep<double>& step);
 

@@ -7,11 +7,11 @@ BlockReader::BlockReader(const WeightedRows& rows, Index capacity, Scaling scali
       weighted_(rows.weights.given()),
       exact_(scaling == Scaling::kExact),
       stride_(padded(capacity) + 8),
-      scratch_(weighted_ ? 3 * stride_ : 0) {}
+      scratch_(((weighted_ ? 3 : 0) + rows.source.scratch_columns()) * stride_) {}
 
 Index BlockReader::seek(Index row, Index count) {
   row_ = row;
-  count_ = count;
+  count_ = inside_ = count;
   length_ = padded(count);
   if (!weighted_ || count == 0) return length_;
 
@@ -30,16 +30,30 @@ Index BlockReader::seek(Index row, Index count) {
       inside += counts;
     }
     // Gathering the rows that count pays once they are the minority.
-    const bool sparse = 2 * inside < count;
+    const bool sparse = 2 * inside < count || band.count < rows_.source.cols();
+    inside_ = inside;
     kept_.resize(sparse ? inside : 0);
     if (sparse) {
       length_ = padded(inside);
       compact(weight);
     }
   }
+  if (band.as_mask)
+    std::transform(weight, weight + length_, weight, [](double w) { return w > 0; });
   kernels().root_weights(weight, length_, std::ldexp(1.0, -band.exponent), factors(),
                          exact_ ? leftover() : nullptr);
   return length_;
+}
+
+Lookahead BlockReader::look_ahead(Index row, Index count, Index loops) {
+  constexpr Index kMostBytes = 1 << 19;  // More would push the current block out of cache.
+  if (count <= 0 || count * rows_.source.cols() * 8 > kMostBytes) return {};
+  spans_.clear();
+  if (weighted_) locate(part(rows_.weights.view, row, count, 0, 1), spans_);
+  rows_.source.locate(row, count, spans_);
+  Lookahead lookahead = spread_over(spans_.data(), spans_.data() + spans_.size(), loops);
+  lookahead.pace = std::min(lookahead.pace, 16 * count);
+  return lookahead;
 }
 
 void BlockReader::compact(double* column) const {
@@ -48,8 +62,29 @@ void BlockReader::compact(double* column) const {
   std::fill(out, column + length_, 0.0);
 }
 
-Block BlockReader::read(Index col, Index cols, double* out) const {
-  rows_.source.fill(row_, col, {out, count_, cols, stride_});
+Block BlockReader::read(Index col, Index cols, Words out) const {
+  double* low = rows_.source.has_low_words() ? out.low : nullptr;
+  rows_.source.fill(row_, col, {out.high, count_, cols, stride_}, low, source_scratch());
+  if (low != nullptr) {
+    finish(low, cols);
+  } else if (out.low != nullptr) {
+    std::fill_n(out.low, cols * stride_, 0.0);
+  }
+  return finish(out.high, cols);
+}
+
+Block BlockReader::read_stored(Index col, Index cols, Words out, const int* exponents) const {
+  const Block block = read(col, cols, out);
+  for (Index k = 0; k < cols; ++k) {
+    const int change = rows_.weights.exponent - exponents[col + k];
+    scale_by_power_of_two(out.high + k * stride_, length_, change);
+    if (out.low != nullptr) scale_by_power_of_two(out.low + k * stride_, length_, change);
+  }
+  return block;
+}
+
+// Pads and weighs the columns that the source has filled.
+Block BlockReader::finish(double* out, Index cols) const {
   for (double* column = out; column < out + cols * stride_; column += stride_) {
     if (kept_.empty()) {
       std::fill(column + count_, column + length_, 0.0);

@@ -28,7 +28,17 @@ class BlockReader {
   Index seek(Index row, Index count);
 
   // Reads columns of the current rows. Rows outside the band become zero, or are left out.
-  Block read(Index col, Index cols, double* out) const;
+  Block read(Index col, Index cols, Words out) const;
+
+  // The same in the stored units of a factor with these exponents.
+  Block read_stored(Index col, Index cols, Words out, const int* exponents) const;
+
+  // How many of the current rows are in the band. They come first if the band has fewer rows than
+  // the source has columns.
+  Index rows_in_band() const { return inside_; }
+
+  // The memory of later rows, for a kernel to fetch in about `loops` loops over a column.
+  Lookahead look_ahead(Index row, Index count, Index loops);
 
   const double* leftover_weights() const { return exact_ && weighted_ ? leftover() : nullptr; }
 
@@ -36,14 +46,17 @@ class BlockReader {
   double* weights() const { return scratch_.data(); }
   double* factors() const { return scratch_.data() + stride_; }
   double* leftover() const { return scratch_.data() + 2 * stride_; }
+  double* source_scratch() const { return scratch_.data() + (weighted_ ? 3 * stride_ : 0); }
+  Block finish(double* out, Index cols) const;
   void compact(double* column) const;
 
   const WeightedRows& rows_;
   const bool weighted_, exact_;
   const Index stride_;
   Buffer scratch_;
-  Index row_ = 0, count_ = 0, length_ = 0;
+  Index row_ = 0, count_ = 0, length_ = 0, inside_ = 0;
   Indices kept_;  // Empty unless the block is being compacted.
+  std::vector<Span> spans_;
 };
 
 }  // namespace lsqcore

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "runtime/dispatch.h"
@@ -64,6 +65,14 @@ inline void scale_by_power_of_two(double* values, Index count, int exponent) {
 
 inline double times_power_of_two(double value, int exponent) {
   return exponent == 0 ? value : std::ldexp(value, exponent);
+}
+
+// The norm of a vector whose sum of squares is `square`, even if that has underflowed.
+inline double safe_norm(const double* values, Index count, double square) {
+  if (square > kNegligibleSquare || count == 0) return std::sqrt(square);
+  const Eigen::Map<const Vector> vector(values, count);
+  const double largest = vector.cwiseAbs().maxCoeff();
+  return largest == 0 ? 0 : largest * (vector / largest).norm();
 }
 
 // A sum of squares that may itself be out of range while its root is not.

@@ -13,18 +13,19 @@ constexpr Index kBlockRows = 384;
 constexpr Index kGroupColumns = 48;
 constexpr double kMostChunks = 256;
 constexpr double kFactorBytes = 12e6;  // For the factors of all the chunks together.
-constexpr Index kLookaheadBytes = 1 << 19;
 
 // Rows are cut into chunks, each with a factor of its own, and chunks into blocks. The cut depends
 // on the shape alone.
 struct Plan {
   Index rows, chunks, blocks_per_chunk, block_rows, groups;
+  bool from_empty;
   bool seeds;  // Whether the first rows of a chunk move straight into its empty factor.
 
   Plan(Index n, Index pivots, Index cols, bool from_empty)
       : rows(n),
         chunks(1),
         groups(ceil_div(cols, kGroupColumns)),
+        from_empty(from_empty),
         seeds(from_empty && pivots >= 32) {
     // A merge costs as much as `pivots` rows. Under the square root, the share of merging falls as
     // the number of chunks rises.
@@ -66,20 +67,26 @@ class BlockFolder {
     const Index row = plan_.first_row(chunk, block);
     const Index length = reader_.seek(row, plan_.count_from(row));
     const Block pivot_block{scratch_.data(), length, factor.pivots, reader_.stride()};
+    const bool is_first = plan_.from_empty && block == 0;
     const Index filled = plan_.seeds ? block * plan_.block_rows : factor.pivots;
+    const Index next = turns == nullptr ? plan_.first_row(chunk, block + 1) : plan_.rows;
     Lookahead lookahead =
-        look_ahead(factor, turns == nullptr ? plan_.first_row(chunk, block + 1) : plan_.rows);
+        reader_.look_ahead(next, plan_.count_from(next), fold_loops(factor.pivots, factor.cols()));
     for (Index g = 0; g < plan_.groups; ++g) {
       const Index first = g * kGroupColumns, cols = std::min(kGroupColumns, factor.cols() - first);
       // Groups past the pivots leave nothing that later ones need, so they share one place.
       double* place = scratch_.data() + std::min(first, kept_cols_) * reader_.stride();
-      const Block group = length > 0 ? reader_.read(first, cols, place) : Block{};
+      const Block group = length > 0 ? reader_.read(first, cols, {place, nullptr}) : Block{};
       if (turns != nullptr) wait_for(turns[g], block);
       if (length > 0) {
         factor.admit(group, first, exponents_ + first);
         kernels().fold({pivot_block, group, first, filled, factor.r.data(),
                         scratch_.data() + block_size_, &lookahead});
         add_residuals(factor, group, first);
+        for (Index k = first; is_first && k < std::min(first + cols, factor.first_sines.size());
+             ++k) {
+          factor.first_sines[k] = factor.r(k, k) / std::sqrt(factor.square_norms[k]);
+        }
       }
       if (turns != nullptr) turns[g].store(block + 1, std::memory_order_release);
       checkpoint();
@@ -87,21 +94,6 @@ class BlockFolder {
   }
 
  private:
-  Lookahead look_ahead(const Factor& factor, Index row) {
-    spans_.clear();
-    const Index count = plan_.count_from(row);
-    if (count == 0 || count * factor.cols() * 8 > kLookaheadBytes) return {};
-    if (rows_.weights.given()) locate(part(rows_.weights.view, row, count, 0, 1), spans_);
-    rows_.source.locate(row, count, spans_);
-    Index bytes = 0;
-    for (const Span& span : spans_) bytes += span.bytes;
-    // A low guess at the loops that the kernel runs. Each span can waste most of one.
-    const Index loops = factor.pivots + factor.pivots * (2 * factor.cols() - factor.pivots) / 16;
-    const Index spare_loops = loops - static_cast<Index>(spans_.size());
-    return {spans_.data(), spans_.data() + spans_.size(),
-            std::min(ceil_div(bytes, std::max<Index>(spare_loops, 1)), 16 * count)};
-  }
-
   static void add_residuals(Factor& factor, const Block& group, Index first) {
     const Index skipped = std::clamp<Index>(factor.pivots - first, 0, group.cols);
     const Index count = group.cols - skipped;
@@ -119,7 +111,6 @@ class BlockFolder {
   BlockReader reader_;
   const Index kept_cols_, block_size_;
   Buffer scratch_;
-  std::vector<Span> spans_;
 };
 
 // Folds each chunk into its factor. Both schedules do the same arithmetic in the same order.
@@ -148,6 +139,29 @@ void fold_chunks(const WeightedRows& rows, const Plan& plan, const int* exponent
   });
 }
 
+// Adds rows to a short factor, which must stay short.
+void append(Factor& factor, const WeightedRows& rows, const int* exponents) {
+  const Index n = rows.source.rows(), cols = factor.cols();
+  Index filled = factor.r.rows();
+  factor.r.conservativeResizeLike(Matrix::Zero(filled + rows.weights.count, cols));
+  BlockReader reader(rows, std::min(n, kBlockRows), BlockReader::Scaling::kRoot);
+  const Buffer scratch(reader.stride() * kGroupColumns);
+  for (Index row = 0; row < n; row += kBlockRows) {
+    checkpoint();
+    if (reader.seek(row, std::min(kBlockRows, n - row)) == 0) continue;
+    for (Index first = 0; first < cols; first += kGroupColumns) {
+      const Block group =
+          reader.read(first, std::min(kGroupColumns, cols - first), {scratch.data(), nullptr});
+      factor.admit(group, first, exponents + first);
+      for (Index j = 0; j < group.cols; ++j) {
+        std::copy_n(group.data + j * group.stride, reader.rows_in_band(),
+                    &factor.r(filled, first + j));
+      }
+    }
+    filled += reader.rows_in_band();
+  }
+}
+
 // The rare side of Factor::admit. Returns the column's new sum of squares.
 double rescale(Factor& factor, Index k, Eigen::Map<Vector> column, int incoming) {
   const double largest = column.cwiseAbs().maxCoeff();
@@ -172,9 +186,9 @@ double rescale(Factor& factor, Index k, Eigen::Map<Vector> column, int incoming)
 
 }  // namespace
 
-Factor::Factor(Index pivots, Index cols, int exponent)
+Factor::Factor(Index rows, Index pivots, Index cols, int exponent)
     : pivots(pivots),
-      r(Matrix::Zero(pivots, cols)),
+      r(Matrix::Zero(rows, cols)),
       exponents(cols, exponent),
       square_norms(Vector::Zero(cols)),
       residual_squares(Vector::Zero(cols - pivots)) {}
@@ -194,50 +208,43 @@ void Factor::admit(const Block& group, Index first, const int* incoming) {
 }
 
 void Factor::merge(const Factor& other) {
+  if (r.rows() + other.r.rows() < pivots) {
+    return append(*this, {ArrayRows(view_of(other.r)), unit_weights(other.r.rows())},
+                  other.exponents.data());
+  }
+  if (is_short()) {
+    const Factor rows = std::exchange(*this, Factor(pivots, pivots, cols(), 0));
+    exponents = rows.exponents;
+    merge(rows);
+  }
   // The other's residual norms make one more row, so that they are rescaled with their columns.
-  Matrix last_row = Matrix::Zero(1, cols());
-  last_row.rightCols(responses()) = other.residual_squares.cwiseSqrt().transpose();
-  Matrix stacked(pivots + 1, cols());
-  stacked << other.r, last_row;
-  const ArrayRows source(view_of(stacked));
-  fold_chunks({source, unit_weights(source.rows())}, Plan(source.rows(), pivots, cols(), false),
-              other.exponents.data(), this);
+  Matrix stacked = Matrix::Zero(other.r.rows() + 1, cols());
+  stacked.topRows(other.r.rows()) = other.r;
+  stacked.bottomRightCorner(1, responses()) = other.residual_squares.cwiseSqrt().transpose();
+  fold_chunks({ArrayRows(view_of(stacked)), unit_weights(stacked.rows())},
+              Plan(stacked.rows(), pivots, cols(), false), other.exponents.data(), this);
 }
 
 Factor factorize(const WeightedRows& rows, Index pivots) {
   const Index cols = rows.source.cols();
+  const int exponent = rows.weights.exponent;
+  const std::vector<int> incoming(cols, exponent);
+  if (rows.weights.count < pivots) {
+    Factor factor(0, pivots, cols, exponent);
+    append(factor, rows, incoming.data());
+    return factor;
+  }
   const Plan plan(rows.source.rows(), pivots, cols, true);
   std::vector<Factor> factors;
   factors.reserve(plan.chunks);
-  for (Index c = 0; c < plan.chunks; ++c) factors.emplace_back(pivots, cols, rows.weights.exponent);
-  fold_chunks(rows, plan, std::vector<int>(cols, rows.weights.exponent).data(), factors.data());
+  for (Index c = 0; c < plan.chunks; ++c) factors.emplace_back(pivots, pivots, cols, exponent);
+  if (plan.rows > 4 * kBlockRows) factors.front().first_sines.setZero(pivots);
+  fold_chunks(rows, plan, incoming.data(), factors.data());
   for (Index gap = 1; gap < plan.chunks; gap *= 2) {
     parallel_for(plan.chunks / (2 * gap),
                  [&](Index pair) { factors[2 * gap * pair].merge(factors[2 * gap * pair + gap]); });
   }
   return std::move(factors.front());
-}
-
-Factor load_whole(const RowSource& source, Index pivots) {
-  const Index n = source.rows(), cols = source.cols();
-  Factor factor(0, cols, 0);
-  factor.pivots = pivots;
-  factor.r.setZero(n, cols);
-  factor.residual_squares.setZero(cols - pivots);
-  const WeightedRows rows{source, unit_weights(n)};
-  BlockReader reader(rows, n, BlockReader::Scaling::kRoot);
-  reader.seek(0, n);
-  const Buffer scratch(reader.stride() * kGroupColumns);
-  const int unscaled[kGroupColumns] = {};
-  for (Index first = 0; first < cols; first += kGroupColumns) {
-    const Block group = reader.read(first, std::min(kGroupColumns, cols - first), scratch.data());
-    factor.admit(group, first, unscaled);
-    for (Index j = 0; j < group.cols; ++j) {
-      std::copy_n(group.data + j * group.stride, n, factor.r.col(first + j).data());
-    }
-    checkpoint();
-  }
-  return factor;
 }
 
 }  // namespace lsqcore

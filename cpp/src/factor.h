@@ -7,6 +7,8 @@ namespace lsqcore {
 // For a matrix [A | B] whose first `pivots` columns are A, holds [R | C] where A = Q R and C = Q'
 // B, and what is left of each column of B. Q is never formed.
 //
+// Fewer rows than pivots are simply kept, with Q = I. Such a factor is short, and not triangular.
+//
 // Column k is stored divided by 2^exponents[k], which keeps its norm within about 2^-200 to 2^200
 // so that no square overflows or underflows. Every field is in these stored units.
 struct Factor {
@@ -16,8 +18,14 @@ struct Factor {
   Vector square_norms;      // Of each whole column.
   Vector residual_squares;  // One for each column of B.
 
-  // The factor of no rows.
-  Factor(Index pivots, Index cols, int exponent);
+  // The diagonal of R over the column norms, for the first block of rows alone. Kept only when
+  // there are many blocks.
+  Vector first_sines;
+
+  // The factor of `rows` rows of zeros, where rows <= pivots.
+  Factor(Index rows, Index pivots, Index cols, int exponent);
+
+  bool is_short() const { return r.rows() < pivots; }
 
   Index cols() const { return r.cols(); }
   Index responses() const { return cols() - pivots; }
@@ -31,17 +39,12 @@ struct Factor {
   void merge(const Factor& other);
 };
 
-// The Lookahead::pace that spreads `bytes` in so many spans over the folding of one block. It rests
-// on a low guess at the loops that the kernel runs, and each span can waste most of one.
-inline Index lookahead_pace(Index bytes, Index spans, Index pivots, Index cols) {
-  const Index loops = pivots + 2 + pivots * (2 * cols - pivots) / 16;
-  return ceil_div(bytes, std::max<Index>(loops - spans, 1));
+// A low guess at the loops over a column that folding one block takes.
+constexpr Index fold_loops(Index pivots, Index cols) {
+  return pivots + 2 + pivots * (2 * cols - pivots) / 16;
 }
 
 // Reads the rows once, on all threads. Throws BadValue if one with weight holds NaN or infinity.
 Factor factorize(const WeightedRows& rows, Index pivots);
-
-// A "factor" with Q = I, for a source with fewer rows than pivots. Its `r` is not triangular.
-Factor load_whole(const RowSource& source, Index pivots);
 
 }  // namespace lsqcore

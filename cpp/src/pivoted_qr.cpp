@@ -4,18 +4,12 @@
 
 namespace lsqcore {
 
-double safe_norm(const double* values, Index count, double square) {
-  if (square > 0x1p-900 || count == 0) return std::sqrt(square);
-  const Eigen::Map<const Vector> vector(values, count);
-  const double largest = vector.cwiseAbs().maxCoeff();
-  return largest == 0 ? 0 : largest * (vector / largest).norm();
-}
-
 PivotedQr::PivotedQr(Matrix& matrix, const Vector& units, Index most_steps, double tolerance,
                      Vector row_noise)
     : matrix_(matrix), order_(first_indices(units.size())) {
   const Index rows = matrix.rows(), candidates = units.size();
-  Vector squares = matrix.colwise().squaredNorm();
+  Vector squares(matrix.cols());
+  for (Index k = 0; k < candidates; ++k) squares[k] = matrix.col(k).squaredNorm();
   for (Index j = 0; j < std::min({most_steps, rows, candidates}); ++j) {
     Index pivot = -1;
     double best = tolerance, norm = 0;

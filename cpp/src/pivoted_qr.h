@@ -45,7 +45,4 @@ class PivotedQr {
   std::vector<Reflection> reflections_;
 };
 
-// The norm of a vector whose sum of squares is `square`, even if that has underflowed.
-double safe_norm(const double* values, Index count, double square);
-
 }  // namespace lsqcore

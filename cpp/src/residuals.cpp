@@ -17,7 +17,8 @@ struct Cut {
   explicit Cut(const Trial& trial) {
     const Index n = trial.rows.source.rows(), p = trial.x.high.rows();
     const auto q = static_cast<Index>(trial.responses.size());
-    block_rows = std::min(padded(n), padded(std::clamp<Index>(4096 / (p + 1), 128, 512)));
+    const Index cols = (trial.rows.source.has_low_words() ? 2 : 1) * (p + 1);
+    block_rows = std::min(padded(n), padded(std::clamp<Index>(3584 / cols, 128, 512)));
     batches = ceil_div(q, kResponsesPerTask);
     // Each chunk keeps a gradient of 16 p q bytes.
     const Index most =
@@ -26,87 +27,58 @@ struct Cut {
   }
 };
 
-// One thread's memory. With `partial`, adds to that gradient; otherwise feeds the sink.
-class ResidualWorker {
+// One thread's memory for adding blocks of rows to a gradient.
+class GradientWorker {
  public:
-  ResidualWorker(const Trial& trial, const Cut& cut)
+  GradientWorker(const Trial& trial, const Cut& cut)
       : trial_(trial),
         cut_(cut),
         p_(trial.x.high.rows()),
         reader_(trial.rows, cut.block_rows, BlockReader::Scaling::kExact),
-        scratch_(reader_.stride() * (p_ + 2) + p_) {}
+        has_low_(trial.rows.source.has_low_words()),
+        scratch_(reader_.stride() * ((has_low_ ? 2 : 1) * p_ + 2) + p_) {}
 
-  void run(Index chunk, Index batch, Gradient* partial, const ResidualSink* sink) {
-    const Index n = trial_.rows.source.rows(), blocks = ceil_div(n, cut_.block_rows);
+  void run(Index chunk, Index batch, Gradient& partial) {
+    const Index n = trial_.rows.source.rows(), blocks = ceil_div(n, cut_.block_rows),
+                stride = reader_.stride();
     const auto q = static_cast<Index>(trial_.responses.size());
-    double* r = scratch_.data() + p_ * reader_.stride();
-    double* r_low = r + reader_.stride();
-    double* norms = r_low + reader_.stride();
+    const Words r{scratch_.data(), scratch_.data() + stride};
+    const Words a{r.low + stride, has_low_ ? r.low + (1 + p_) * stride : nullptr};
+    double* norms = (has_low_ ? a.low : a.high) + p_ * stride;
     const Index last_block = piece_start(chunk + 1, cut_.chunks, blocks);
-    for (Index block = piece_start(chunk, cut_.chunks, blocks); block < last_block; ++block) {
-      checkpoint();
-      const Index row = block * cut_.block_rows, count = std::min(cut_.block_rows, n - row);
-      if (reader_.seek(row, count) == 0) continue;
-      const Block a = read(0, p_, scratch_.data());
-      kernels().square_norms(a, norms);
+    for (Index number = piece_start(chunk, cut_.chunks, blocks); number < last_block; ++number) {
+      if (number % 8 == 7 || p_ > 256) checkpoint();
+      const Index row = number * cut_.block_rows;
+      if (reader_.seek(row, std::min(cut_.block_rows, n - row)) == 0) continue;
+      const Block block = reader_.read_stored(0, p_, a, trial_.exponents.data());
+      kernels().square_norms(block, norms);
       for (Index k = 0; k < p_; ++k) norms[k] = std::sqrt(norms[k]);
+      const Index next = row + cut_.block_rows;
+      Lookahead lookahead = reader_.look_ahead(next, std::min(cut_.block_rows, n - next), 2 * p_);
       const Index last = piece_start(batch + 1, cut_.batches, q);
       for (Index i = piece_start(batch, cut_.batches, q); i < last; ++i) {
         const Index j = trial_.responses[i];
         if (trial_.rows.source.cols() > p_) {
-          read(p_ + j, 1, r);
+          reader_.read_stored(p_ + j, 1, r, trial_.exponents.data());
         } else {
-          std::fill_n(r, a.rows, 0.0);
+          std::fill_n(r.high, 2 * stride, 0.0);
         }
-        std::fill_n(r_low, a.rows, 0.0);
-        ResidualStep<double> step{a,
-                                  nullptr,
-                                  norms,
-                                  trial_.x.high.col(j).data(),
-                                  trial_.x.low.col(j).data(),
-                                  r,
-                                  r_low,
-                                  reader_.leftover_weights(),
-                                  nullptr,
-                                  nullptr,
-                                  nullptr};
-        if (partial != nullptr) {
-          step.gradient = partial->values.high.col(i).data();
-          step.gradient_low = partial->values.low.col(i).data();
-          step.square_sum = &partial->square_sums[i];
-        }
-        kernels().residual(step);
-        if (sink != nullptr) (*sink)(row, count, j, r);
+        kernels().residual({block, a.low, norms, trial_.x.high.col(j).data(),
+                            trial_.x.low.col(j).data(), r.high, r.low, reader_.leftover_weights(),
+                            partial.values.high.col(i).data(), partial.values.low.col(i).data(),
+                            &partial.square_sums[i], &lookahead});
       }
     }
   }
 
  private:
-  Block read(Index col, Index cols, double* out) const {
-    const Block block = reader_.read(col, cols, out);
-    for (Index k = 0; k < cols; ++k) {
-      scale_by_power_of_two(out + k * block.stride, block.rows,
-                            trial_.rows.weights.exponent - trial_.exponents[col + k]);
-    }
-    return block;
-  }
-
   const Trial& trial_;
   const Cut& cut_;
   const Index p_;
   BlockReader reader_;
+  const bool has_low_;
   Buffer scratch_;
 };
-
-void run(const Trial& trial, const Cut& cut, Gradient* partials, const ResidualSink* sink) {
-  parallel(cut.chunks * cut.batches, [&](Tasks& tasks) {
-    ResidualWorker worker(trial, cut);
-    while (const auto task = tasks.next()) {
-      const Index chunk = *task / cut.batches;
-      worker.run(chunk, *task % cut.batches, partials ? partials + chunk : nullptr, sink);
-    }
-  });
-}
 
 }  // namespace
 
@@ -125,7 +97,13 @@ Gradient gradient(const Trial& trial) {
   partials.reserve(cut.chunks);
   for (Index c = 0; c < cut.chunks; ++c)
     partials.push_back({Coefficients(Matrix::Zero(p, q)), Vector::Zero(q)});
-  run(trial, cut, partials.data(), nullptr);
+  parallel(cut.chunks * cut.batches, [&](Tasks& tasks) {
+    GradientWorker worker(trial, cut);
+    while (const auto task = tasks.next()) {
+      const Index chunk = *task / cut.batches;
+      worker.run(chunk, *task % cut.batches, partials[chunk]);
+    }
+  });
   Gradient total = std::move(partials.front());
   for (Index c = 1; c < cut.chunks; ++c) {
     total.square_sums += partials[c].square_sums;
@@ -137,11 +115,6 @@ Gradient gradient(const Trial& trial) {
     }
   }
   return total;
-}
-
-void stream_residuals(const Trial& trial, const ResidualSink& sink) {
-  if (trial.rows.source.rows() > 0 && !trial.responses.empty())
-    run(trial, Cut(trial), nullptr, &sink);
 }
 
 }  // namespace lsqcore

@@ -1,7 +1,5 @@
-// Passes over the original rows in double-double arithmetic.
+// The gradient at a trial solution, from the original rows in double-double arithmetic.
 #pragma once
-#include <functional>
-
 #include "src/block_reader.h"
 
 namespace lsqcore {
@@ -31,9 +29,5 @@ struct Gradient {
 };
 
 Gradient gradient(const Trial& trial);
-
-// Calls sink(row, count, response, r) from many threads, with r in stored units. Takes no weights.
-using ResidualSink = std::function<void(Index, Index, Index, double*)>;
-void stream_residuals(const Trial& trial, const ResidualSink& sink);
 
 }  // namespace lsqcore

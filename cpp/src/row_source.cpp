@@ -2,6 +2,22 @@
 
 namespace lsqcore {
 
+void load_grid(const GridView& view, Index row, Index col, const Block& out) {
+  if (view.shape.empty())
+    return kernels().load(part(view.line, row, out.rows, col, out.cols), out.data, out.stride);
+  for (Index done = 0; done < out.rows;) {
+    const Index start = (row + done) % view.line.rows,
+                count = std::min(out.rows - done, view.line.rows - start);
+    Index line = (row + done) / view.line.rows, bytes = 0;
+    for (std::size_t axis = view.shape.size(); axis-- > 0; line /= view.shape[axis]) {
+      bytes += line % view.shape[axis] * view.strides[axis];
+    }
+    kernels().load(part(advanced(view.line, bytes), start, count, col, out.cols), out.data + done,
+                   out.stride);
+    done += count;
+  }
+}
+
 void locate(const MatrixView& view, std::vector<Span>& spans) {
   if (view.rows == 0 || view.cols == 0) return;
   const Index down = (view.rows - 1) * view.row_stride, across = (view.cols - 1) * view.col_stride;
@@ -16,7 +32,13 @@ void locate(const MatrixView& view, std::vector<Span>& spans) {
   }
 }
 
-void ArrayRows::fill(Index row, Index col, const Block& out) const {
+Lookahead spread_over(Span* begin, Span* end, Index loops) {
+  Index bytes = 0;
+  for (const Span* span = begin; span != end; ++span) bytes += span->bytes;
+  return {begin, end, ceil_div(bytes, std::max<Index>(loops - (end - begin), 1))};
+}
+
+void ArrayRows::fill(Index row, Index col, const Block& out, double*, double*) const {
   const Index from_left = std::clamp<Index>(left_.cols - col, 0, out.cols);
   if (from_left > 0)
     kernels().load(part(left_, row, out.rows, col, from_left), out.data, out.stride);

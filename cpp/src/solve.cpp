@@ -1,7 +1,6 @@
 #include "src/solve.h"
 
-#include "src/graded.h"
-#include "src/refine.h"
+#include "src/minimum_norm.h"
 
 namespace lsqcore {
 namespace {
@@ -10,40 +9,54 @@ bool stands_whatever_the_weights(const RankedFactor& ranked, const Matrix& x) {
   const Factor& factor = ranked.factor;
   if (ranked.rank < factor.pivots || ranked.condition() > kWellConditioned) return false;
   for (Index j = 0; j < x.cols(); ++j) {
-    double smallest = std::sqrt(factor.residual_squares[j]);
-    for (Index k = 0; k < factor.pivots; ++k) {
-      smallest = std::min(smallest, std::abs(x(ranked.order[k], j)) * ranked.norms[k]);
-    }
-    if (!stands_clear_of_noise(smallest, std::sqrt(factor.square_norms[factor.pivots + j])))
+    const auto part = [&](Index k) { return x(ranked.order[k], j) * ranked.norms[k]; };
+    const double b_norm = std::sqrt(factor.square_norms[factor.pivots + j]);
+    if (!stands_clear_of_noise(b_norm, factor.residual_squares[j], factor.pivots, part))
       return false;
   }
   return true;
 }
 
+SquareSums true_squares(const Vector& squares, const Factor& factor) {
+  SquareSums sums(squares.size());
+  for (Index j = 0; j < squares.size(); ++j)
+    sums[j] = {squares[j], factor.exponents[factor.pivots + j]};
+  return sums;
+}
+
 }  // namespace
 
-Solution solve(const WeightedRows& rows, Index pivots, double rcond) {
-  const Weights& weights = rows.weights;
-  RankedFactor ranked = reveal_rank(factorize(rows, pivots), rcond, weights.count);
-  Coefficients x(basic_solution(ranked.factor.r, ranked.order, ranked.rank));
-
-  SquareSums rss;
-  if (weights.largest / kBandRatio > weights.smallest &&
-      !stands_whatever_the_weights(ranked, x.high)) {
-    GradedSolution graded = solve_graded(rows, pivots, rcond);
+Solution solve(const WeightedRows& rows, RankedFactor ranked, const RankRule& rule) {
+  Matrix x = basic_solution(ranked.factor.r, ranked.order, ranked.rank);
+  if (is_graded(rows.weights) && !stands_whatever_the_weights(ranked, x)) {
+    GradedSolution graded = solve_graded(rows, ranked.factor.pivots, rule, ranked.rank);
     // Refinement is the more accurate of the two, as far as double-double arithmetic reaches.
-    const bool refinable = graded.deciding_ratio < 0x1p60 && ranked.condition() < 1e12;
-    if (graded.balanced.rank > ranked.rank || (graded.balanced.rank == ranked.rank && !refinable)) {
-      return {std::move(graded.balanced), Coefficients(std::move(graded.x)), std::move(graded.rss)};
+    const bool refinable = graded.balanced.rank == ranked.rank && graded.deciding_ratio < 0x1p60 &&
+                           ranked.condition() < 1e14;
+    if (graded.balanced.rank >= ranked.rank) {
+      return {std::move(refinable ? ranked : graded.balanced),
+              Coefficients(std::move(refinable ? x : graded.x)),
+              std::move(graded.rss),
+              std::move(graded.weighted),
+              true,
+              refinable};
     }
-    if (graded.balanced.rank == ranked.rank) rss = std::move(graded.rss);
   }
+  if (rows.weights.count == ranked.rank) ranked.factor.residual_squares.setZero();
+  SquareSums rss = true_squares(ranked.factor.residual_squares, ranked.factor);
+  return {std::move(ranked), Coefficients(std::move(x)), std::move(rss)};
+}
 
-  Vector squares = ranked.factor.residual_squares;
-  refine(rows, ranked, x, squares);
-  if (weights.count == ranked.rank) squares.setZero();
-  if (rss.empty()) rss = true_squares(squares, ranked.factor);
-  return {std::move(ranked), std::move(x), std::move(rss)};
+Matrix shorten(const WeightedRows& rows, Solution& solution) {
+  const RankedFactor& ranked = solution.ranked;
+  Matrix w = dependencies(ranked, rounding_level(rows.weights.count, ranked.factor.pivots));
+  // Columns that are only nearly dependent move the fitted values.
+  if (minimise_norm(ranked, w, solution.x) && solution.refinable) {
+    const Trial trial{rows, ranked.factor.exponents, solution.x,
+                      first_indices(solution.x.high.cols())};
+    solution.rss = true_squares(gradient(trial).square_sums, ranked.factor);
+  }
+  return w;
 }
 
 Matrix in_true_units(Matrix x, const Factor& factor) {
@@ -54,13 +67,6 @@ Matrix in_true_units(Matrix x, const Factor& factor) {
     }
   }
   return x;
-}
-
-SquareSums true_squares(const Vector& squares, const Factor& factor) {
-  SquareSums sums(squares.size());
-  for (Index j = 0; j < squares.size(); ++j)
-    sums[j] = {squares[j], factor.exponents[factor.pivots + j]};
-  return sums;
 }
 
 }  // namespace lsqcore

@@ -104,15 +104,13 @@ class LaneSolver {
   // Fetches the next group's A and b where the problems lie close together.
   Lookahead look_ahead(Index position) {
     Span* end = spans_;
-    Index bytes = 0;
     const auto add = [&](const MatrixView& view, Index step) {
       if (position + 2 * lanes_ > axis_.length || step <= 0 || step > 16 * n_ * view.cols) return;
       *end++ = {static_cast<const char*>(view.data) + lanes_ * step, lanes_ * step};
-      bytes += lanes_ * step;
     };
     add(step_.a, step_.a_step);
     add(step_.b, step_.b_step);
-    return {spans_, end, lookahead_pace(bytes, end - spans_, p_, p_ + q_)};
+    return spread_over(spans_, end, fold_loops(p_, p_ + q_));
   }
 
   // The lanes neither scale nor pivot, and they refine at most once. Every test fails on NaN.
@@ -127,10 +125,9 @@ class LaneSolver {
     if (!stack_.weights || step_.weight_range[lane] <= kBandRatio) return true;
     if (std::isnan(step_.weight_range[lane])) return false;
     for (Index j = 0; j < q_; ++j) {
-      double smallest = std::sqrt(step_.rss[j * lanes_ + lane]);
-      for (Index k = 0; k < p_; ++k)
-        smallest = std::min(smallest, std::abs(x(lane, k, j)) * norm(k));
-      if (!stands_clear_of_noise(smallest, norm(p_ + j))) return false;
+      const auto part = [&](Index k) { return x(lane, k, j) * norm(k); };
+      if (!stands_clear_of_noise(norm(p_ + j), step_.rss[j * lanes_ + lane], p_, part))
+        return false;
     }
     return true;
   }

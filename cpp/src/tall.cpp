@@ -1,4 +1,3 @@
-#include "src/minimum_norm.h"
 #include "src/problem.h"
 #include "src/solve.h"
 
@@ -8,18 +7,11 @@ Answer solve_tall(const Problem& problem) {
   const Index p = problem.a.cols;
   const ArrayRows source(problem.a, problem.b);
   const WeightedRows rows{source, scan_weights(problem.weights, source.rows())};
-  const double noise = rounding_level(rows.weights.count, p), rcond = problem.rcond.value_or(noise);
-  Solution solution = solve(rows, p, rcond);
+  const RankRule rule{problem.rcond.value_or(rounding_level(rows.weights.count, p))};
+  Solution solution = solve(rows, reveal_rank(factorize(rows, p), rule, rows.weights.count), rule);
   const RankedFactor& ranked = solution.ranked;
-  if (ranked.rank < p) {
-    shorten(ranked, dependencies(ranked, noise), solution.x.high);
-    // A large rcond drops more than noise, and then shortening moves the fitted values.
-    if (rcond > noise && problem.b.cols > 0 && ranked.rank > 0) {
-      solution.x.low.setZero();
-      const Trial trial{rows, ranked.factor.exponents, solution.x, first_indices(problem.b.cols)};
-      solution.rss = true_squares(gradient(trial).square_sums, ranked.factor);
-    }
-  }
+  refine(rows, solution);
+  if (ranked.rank < p) shorten(rows, solution);
   return {in_true_units(std::move(solution.x.high), ranked.factor), std::move(solution.rss),
           ranked.rank, ranked.condition()};
 }

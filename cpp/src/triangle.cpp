@@ -5,7 +5,9 @@
 namespace lsqcore {
 namespace {
 
-void substitute(decltype(Kernels::solve) kernel, const Triangle<double>& r, Matrix& columns) {
+// With `upper`, the right-hand sides are upper triangular, so each needs only a leading part of R.
+void substitute(decltype(Kernels::solve) kernel, const Triangle<double>& r, Matrix& columns,
+                bool upper = false) {
   const Index lanes = kernels().lanes, count = columns.cols(), packs = ceil_div(count, lanes);
   if (r.size == 0 || count == 0) return;
   const double work = 4.0 * static_cast<double>(r.size * (r.size + 8)) * static_cast<double>(count);
@@ -17,13 +19,14 @@ void substitute(decltype(Kernels::solve) kernel, const Triangle<double>& r, Matr
       const Index end = std::min(count, piece_start(*piece + 1, pieces, packs) * lanes);
       for (Index first = piece_start(*piece, pieces, packs) * lanes; first < end; first += lanes) {
         const Index used = std::min(lanes, end - first);
-        std::fill_n(x, r.size * lanes, 0.0);
+        const Index size = upper ? first + used : r.size;
+        std::fill_n(x, size * lanes, 0.0);
         for (Index lane = 0; lane < used; ++lane) {
-          for (Index i = 0; i < r.size; ++i) x[i * lanes + lane] = columns(i, first + lane);
+          for (Index i = 0; i < size; ++i) x[i * lanes + lane] = columns(i, first + lane);
         }
-        kernel(r, x);
+        kernel({r.data, size, r.stride}, x);
         for (Index lane = 0; lane < used; ++lane) {
-          for (Index i = 0; i < r.size; ++i) columns(i, first + lane) = x[i * lanes + lane];
+          for (Index i = 0; i < size; ++i) columns(i, first + lane) = x[i * lanes + lane];
         }
       }
     }
@@ -38,6 +41,12 @@ void solve_triangle(const Triangle<double>& r, Matrix& columns) {
 
 void solve_transposed_triangle(const Triangle<double>& r, Matrix& columns) {
   substitute(kernels().solve_transposed, r, columns);
+}
+
+Matrix invert_triangle(const Triangle<double>& r) {
+  Matrix inverse = Matrix::Identity(r.size, r.size);
+  substitute(kernels().solve, r, inverse, true);
+  return inverse;
 }
 
 }  // namespace lsqcore

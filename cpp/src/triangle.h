@@ -12,4 +12,6 @@ inline Triangle<double> leading_triangle(const Matrix& matrix, Index size) {
 void solve_triangle(const Triangle<double>& r, Matrix& columns);
 void solve_transposed_triangle(const Triangle<double>& r, Matrix& columns);
 
+Matrix invert_triangle(const Triangle<double>& r);
+
 }  // namespace lsqcore

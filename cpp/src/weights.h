@@ -20,6 +20,8 @@ struct Weights {
   // Passes multiply rows by sqrt(weight) 2^-exponent, which is at most 1 and so cannot overflow.
   int exponent = 0;
 
+  bool as_mask = false;  // Rows that count all weigh 1.
+
   bool given() const { return view.data != nullptr; }
 };
 

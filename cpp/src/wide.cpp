@@ -3,6 +3,7 @@
 #include "src/graded.h"
 #include "src/minimum_norm.h"
 #include "src/problem.h"
+#include "src/row_pass.h"
 #include "src/solve.h"
 
 namespace lsqcore {
@@ -17,8 +18,8 @@ class ScaledTranspose final : public RowSource {
   ScaledTranspose(const MatrixView& a, const Vector& sizes)
       : RowSource(a.cols, a.rows), transpose_(transposed(a)), sizes_(sizes) {}
 
-  void fill(Index row, Index col, const Block& out) const override {
-    transpose_.fill(row, col, out);
+  void fill(Index row, Index col, const Block& out, double*, double*) const override {
+    transpose_.fill(row, col, out, nullptr, nullptr);
     for (Index k = 0; k < out.cols; ++k) {
       Eigen::Map<Vector>(out.data + k * out.stride, out.rows).array() /=
           sizes_.segment(row, out.rows).array();
@@ -66,7 +67,7 @@ Matrix gather_rows(const MatrixView& view, const Indices& rows) {
 
 RankedFactor rank_rows(const RowSource& transpose, double rcond) {
   const WeightedRows rows{transpose, unit_weights(transpose.rows())};
-  return reveal_rank(factorize(rows, transpose.cols()), rcond, transpose.cols());
+  return reveal_rank(factorize(rows, transpose.cols()), {rcond}, transpose.cols());
 }
 
 // The shortest solution of A x = b where A has independent rows, given A A' = R' R. It is x = A' y
@@ -100,9 +101,14 @@ Matrix solve_seminormal(const MatrixView& a, Matrix b, const RankedFactor& ranke
     correct((b + minus_fit.values.high) + minus_fit.values.low);
   }
   Matrix x(a.cols, q);
-  stream_residuals(trial, [&](Index row, Index count, Index j, double* minus_x) {
-    scale_by_power_of_two(minus_x, count, b_exponents[j]);
-    for (Index i = 0; i < count; ++i) x(row + i, j) = 0 - minus_x[i];
+  const double work = static_cast<double>((n + 8) * (q + 2)) * (refine ? 30 : 4);
+  RowPass(source, n, exponents.data(), refine, 2, work).run([&](const BlockVisit& block) {
+    for (Index j = 0; j < q; ++j) {
+      const Words sum{block.spare(0), refine ? block.spare(1) : nullptr};
+      kernels().combine(block.a, nullptr, y.high.col(j).data(), y.low.col(j).data(), sum);
+      scale_by_power_of_two(sum.high, block.count, b_exponents[j]);
+      std::copy_n(sum.high, block.count, &x(block.row, j));
+    }
   });
   return x;
 }
@@ -110,7 +116,7 @@ Matrix solve_seminormal(const MatrixView& a, Matrix b, const RankedFactor& ranke
 // The same by pivoted QR on a copy: slower, but stable at any condition and with any units.
 Matrix solve_pivoted(const MatrixView& a, const Matrix& b) {
   const ArrayRows source(a, view_of(b));
-  Factor whole = load_whole(source, a.cols);
+  Factor whole = factorize({source, unit_weights(a.rows)}, a.cols);
   // The equations are consistent, so each may be brought to the same size.
   const Vector units = whole.square_norms.head(a.cols).cwiseSqrt().cwiseMax(0x1p-900);
   Vector sizes = Vector::Constant(a.rows, 0x1p-250);
@@ -118,10 +124,10 @@ Matrix solve_pivoted(const MatrixView& a, const Matrix& b) {
   for (double& size : sizes) size = std::ldexp(1.0, -std::ilogb(size));
   whole.r = sizes.asDiagonal() * whole.r;
   whole.square_norms = whole.r.colwise().squaredNorm();
-  const RankedFactor ranked = reveal_rank(std::move(whole), 0, a.rows);
-  Matrix x = basic_solution(ranked.factor.r, ranked.order, ranked.rank);
-  shorten(ranked, dependencies(ranked, rounding_level(a.rows, a.rows)), x);
-  return in_true_units(std::move(x), ranked.factor);
+  const RankedFactor ranked = reveal_rank(std::move(whole), {0}, a.rows);
+  Coefficients x(basic_solution(ranked.factor.r, ranked.order, ranked.rank));
+  minimise_norm(ranked, dependencies(ranked, rounding_level(a.rows, a.rows)), x);
+  return in_true_units(std::move(x.high), ranked.factor);
 }
 
 // The longest row of A over the shortest.

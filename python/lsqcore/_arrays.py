@@ -1,13 +1,16 @@
 """Turns what users hold into arrays that the core reads in place."""
 
+import itertools
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 RealArray = NDArray[Any]
 FloatArray = NDArray[np.float64]
+Names = tuple[str, ...] | None
 
 _REAL_KINDS = "fiub"
 _NOT_REAL = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64)
@@ -17,9 +20,10 @@ _WAYS_OUT = {
     "m": "divide durations by a unit, such as numpy.timedelta64(1, 's')",
     "V": "use numpy.lib.recfunctions.structured_to_unstructured",
 }
+_LONG_FRAME = 20_000  # Rows from which reading a frame by columns beats copying it.
 
 
-def as_real_array(values: ArrayLike, name: str) -> RealArray:
+def as_real_array(values: Any, name: str) -> RealArray:
     """Return an array of any real dtype and layout, with NaN for masked or missing entries.
 
     Nothing is copied unless entries must be converted or filled in.
@@ -28,47 +32,99 @@ def as_real_array(values: ArrayLike, name: str) -> RealArray:
         return values
     if hasattr(values, "toarray") and hasattr(values, "nnz"):
         raise TypeError(f"{name} must be dense, got a sparse matrix; pass {name}.toarray()")
+    if _is_mixed_frame(values):
+        return np.stack(_frame_columns(values, name), dtype=np.float64).T
+    _refuse_dates(values, name)
     array, mask = _split_mask(values, name)
     if array.dtype.kind == "O":
-        array = _objects_to_floats(array if mask is None else np.where(mask, np.nan, array), name)
-    elif array.dtype.kind not in _REAL_KINDS:
+        return _objects_to_floats(array if mask is None else np.where(mask, np.nan, array), name)
+    if array.dtype.kind not in _REAL_KINDS:
         way_out = _WAYS_OUT.get(array.dtype.kind, "convert text to numbers first")
         raise TypeError(f"{name} must hold real numbers, got dtype {array.dtype}; {way_out}")
     return array if mask is None else np.where(mask, np.nan, array)
 
 
+def as_real_columns(values: Any, name: str) -> tuple[RealArray, ...]:
+    """As `as_real_array`, but a long frame comes as its columns, which need no copy."""
+    if type(values) is np.ndarray and values.dtype.kind in _REAL_KINDS:
+        return (values,)
+    if _is_a(values, "pandas", "DataFrame") and len(values) >= _LONG_FRAME and values.shape[1] > 0:
+        columns = _frame_columns(values, name)
+        # Columns cut from one array are faster to read together.
+        if any(column.base is None or column.base is not columns[0].base for column in columns):
+            return tuple(columns)
+    return (as_real_array(values, name),)
+
+
+def names_of(values: Any) -> Names:
+    """Return the column names of a data frame, or the name of a series."""
+    if type(values) is np.ndarray:
+        return None
+    if getattr(values, "ndim", None) != 1 and hasattr(values, "columns"):
+        return tuple(map(str, getattr(values, "column_names", None) or values.columns))
+    name = getattr(values, "name", None)
+    return (name,) if isinstance(name, str) and name and np.ndim(values) == 1 else None
+
+
+def _is_a(values: Any, module: str, kind: str) -> bool:
+    """Imports nothing: a module that is not loaded has no instances."""
+    return isinstance(values, getattr(sys.modules.get(module), kind, ()))
+
+
+def _is_mixed_frame(values: Any) -> bool:
+    # NumPy would make Python objects of all its entries.
+    if not _is_a(values, "pandas", "DataFrame"):
+        return False
+    dtypes = set(values.dtypes)
+    return len(dtypes) > 1 or any(not isinstance(dtype, np.dtype) for dtype in dtypes)
+
+
+def _frame_columns(frame: Any, name: str) -> list[RealArray]:
+    return [as_real_array(column, f"{name}[{label!r}]") for label, column in frame.items()]
+
+
+def _refuse_dates(values: Any, name: str) -> None:
+    # Polars would turn them into counts of some unit, silently.
+    if _is_a(values, "polars", "DataFrame"):
+        for label, dtype in values.schema.items():
+            if dtype.is_temporal():
+                raise TypeError(f"{name}[{label!r}] must hold real numbers; {_WAYS_OUT['M']}")
+
+
 def _split_mask(values: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-    # NumPy imports numpy.ma lazily. If nobody has, there is no masked array to look for.
-    masked = sys.modules.get("numpy.ma")
-    if masked is not None and isinstance(values, list | tuple):
-        holds_arrays = len(values) > 0 and isinstance(values[0], np.ndarray)
-        if holds_arrays and any(isinstance(row, masked.MaskedArray) for row in values):
-            values = [as_real_array(row, name) for row in values]
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
-    if masked is not None and array.dtype.kind != "V" and masked.is_masked(values):
-        return array, masked.getmaskarray(values)
+    # NumPy imports numpy.ma lazily. If nobody has, there is no masked array to look for.
+    ma = sys.modules.get("numpy.ma")
+    if ma is None or array.dtype.kind == "V":
+        return array, None
+    if isinstance(values, ma.MaskedArray):
+        return array, ma.getmaskarray(values) if ma.is_masked(values) else None
+    level = [values]
+    for _ in range(array.ndim - 1):  # Converting a sequence drops the masks of its items.
+        level = list(itertools.chain.from_iterable(v for v in level if isinstance(v, Sequence)))
+        if any(issubclass(kind, ma.MaskedArray) for kind in set(map(type, level))):
+            return np.array([as_real_array(item, name) for item in values]), None
     return array, None
 
 
 def _objects_to_floats(array: NDArray[np.object_], name: str) -> FloatArray:
     # Casting would parse text and drop imaginary parts, so the types are checked first.
     types = set(map(type, array.flat))
-    for kind in types:
-        if issubclass(kind, _NOT_REAL):
-            raise TypeError(
-                f"{name} must hold real numbers, got {kind.__name__} entries; "
-                "convert or leave out those columns"
-            )
     missing = getattr(sys.modules.get("pandas"), "NA", None)
     if missing is not None and type(missing) in types:
         array = np.where(np.frompyfunc(lambda entry: entry is missing, 1, 1)(array), np.nan, array)
     try:
-        return array.astype(np.float64)
+        if not any(issubclass(kind, _NOT_REAL) for kind in types):
+            return array.astype(np.float64)
     except OverflowError:
         raise ValueError(f"{name} holds an integer too large for float64; rescale it") from None
     except (TypeError, ValueError):
-        found = ", ".join(sorted(kind.__name__ for kind in types))
-        raise TypeError(f"{name} must hold real numbers, got entries of type {found}") from None
+        pass
+    found = ", ".join(sorted(kind.__name__ for kind in types))
+    raise TypeError(
+        f"{name} must hold real numbers, got entries of type {found}; "
+        "convert them to numbers, or categories to indicator columns"
+    )

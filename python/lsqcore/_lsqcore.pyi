@@ -1,5 +1,6 @@
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ._runtime import BuildInfo
@@ -14,3 +15,53 @@ def get_num_threads() -> int: ...
 def set_num_threads(count: int, /) -> None: ...
 def build_info() -> BuildInfo: ...
 def measure_peak_flops() -> float: ...
+
+MAX_DEGREE: int
+
+_Floats = NDArray[np.float64]
+_Arrays = tuple[NDArray[Any], ...]
+
+class TooFewPoints(ValueError): ...
+
+class LinearModel:
+    variables: int
+    has_constant: bool
+    terms: int
+    responses: int
+    observations: int
+    rank: int
+    aliased: list[int]
+    powers: NDArray[np.intc]
+    variable_sizes: _Floats
+    rss: _Floats
+    residual_norms: _Floats
+    explained_norms: _Floats
+    def covariance_root(self) -> _Floats: ...
+    def coefficients(self) -> _Floats: ...
+    def standard_errors(self) -> _Floats: ...
+    def predict(self, x: _Arrays, axes: int, allow_nan: bool, /) -> _Floats: ...
+    def leverage(self, x: _Arrays, axes: int, allow_nan: bool, /) -> _Floats: ...
+
+def ols(
+    x: _Arrays, y: NDArray[Any], weights: NDArray[Any] | None, axes: int, intercept: int, /
+) -> tuple[LinearModel, _Floats, _Floats]: ...
+def polyfit(
+    x: _Arrays,
+    y: NDArray[Any],
+    weights: NDArray[Any] | None,
+    axes: int,
+    degree: int,
+    caps: list[int],
+    /,
+) -> tuple[LinearModel, _Floats, _Floats]: ...
+def degree_table(
+    x: _Arrays,
+    y: NDArray[Any],
+    weights: NDArray[Any] | None,
+    axes: int,
+    degree: int,
+    caps: list[int],
+    /,
+) -> tuple[int, NDArray[np.intp], _Floats, _Floats]: ...
+def f_tail(statistic: Any, numerator_dof: Any, denominator_dof: Any, /) -> Any: ...
+def t_critical(level: Any, dof: Any, /) -> Any: ...

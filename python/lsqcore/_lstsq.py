@@ -1,5 +1,6 @@
 """Linear least squares for one problem or a stack of them."""
 
+import contextlib
 import math
 import numbers
 from typing import Any, NamedTuple
@@ -68,12 +69,19 @@ def lstsq(
         if not isinstance(rcond, numbers.Real):
             raise TypeError(f"rcond must be a real number or None, got {rcond!r}")
         rcond = float(rcond)
-    if matrix.ndim == 2 and (w is None or w.ndim == 1):
-        if rhs.ndim <= 2:
-            return LstsqResult(*_lsqcore.lstsq(matrix, rhs, w, rcond))
-        if shared := _solve_with_one_factor(matrix, rhs, w, rcond):
-            return shared
-    return LstsqResult(*_lsqcore.lstsq(*_broadcast(matrix, rhs, w), rcond))
+    if matrix.ndim == 2 and rhs.ndim <= 2 and (w is None or w.ndim == 1):
+        return LstsqResult(*_lsqcore.lstsq(matrix, rhs, w, rcond))
+    a_stack, b_stack, w_stack = _broadcast(matrix, rhs, w)
+    stack = a_stack.shape[:-2]
+    is_one_matrix = math.prod(matrix.shape[:-2] + (() if w is None else w.shape[:-1])) == 1
+    if is_one_matrix and math.prod(stack) > 1:
+        first = (0,) * len(stack)
+        # On a bad value, the stacked call raises again and names the problem at fault.
+        with contextlib.suppress(ValueError):
+            return _solve_as_columns(
+                a_stack[first], b_stack, None if w_stack is None else w_stack[first], rcond
+            )
+    return LstsqResult(*_lsqcore.lstsq(a_stack, b_stack, w_stack, rcond))
 
 
 def _check_shapes(a: tuple[int, ...], b: tuple[int, ...], w: tuple[int, ...] | None) -> None:
@@ -110,17 +118,18 @@ def _broadcast(
     return spread(a, 2), spread(b, 2), None if w is None else spread(w, 1)
 
 
-def _solve_with_one_factor(
+def _solve_as_columns(
     a: RealArray, b: RealArray, w: RealArray | None, rcond: float | None
-) -> LstsqResult | None:
-    """Solve a stack of right-hand sides as columns, unless that takes a large copy."""
+) -> LstsqResult:
+    """Solve a stack of right-hand sides on one factor, or on a few to spare a large copy."""
     stack, (n, q) = b.shape[:-2], b.shape[-2:]
-    if b.nbytes > _MOST_COPIED_BYTES and not (q == 1 and (b.ndim == 3 or b.flags.c_contiguous)):
-        return None
-    columns = np.moveaxis(b, -2, 0).reshape(n, math.prod(stack) * q)
-    try:
-        x, rss, rank, cond = _lsqcore.lstsq(a, columns, w, rcond)
-    except ValueError:
-        return None  # The stacked call raises it again, and names the problem at fault.
+    is_view = math.prod(stack) == 1 or (q == 1 and (b.ndim == 3 or b.flags.c_contiguous))
+    if b.nbytes > _MOST_COPIED_BYTES and not is_view:
+        axis = int(np.argmax(stack))
+        halves = [_solve_as_columns(a, half, w, rcond) for half in np.array_split(b, 2, axis)]
+        return LstsqResult(*(np.concatenate(field, axis) for field in zip(*halves, strict=True)))
+    x, rss, rank, cond = _lsqcore.lstsq(
+        a, np.moveaxis(b, -2, 0).reshape(n, math.prod(stack) * q), w, rcond
+    )
     x = np.ascontiguousarray(np.moveaxis(x.reshape(a.shape[1], *stack, q), 0, -2))
     return LstsqResult(x, rss.reshape(*stack, q), np.full(stack, rank), np.full(stack, cond))

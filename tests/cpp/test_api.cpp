@@ -46,6 +46,17 @@ int main() {
                                       "null data");
   check_throws<std::invalid_argument>([&] { set_num_threads(0); }, "no threads");
 
+  // z = 1 + 2 u + 3 v on a grid whose coordinates are never written out.
+  const double axis[] = {0, 1, 2}, z[] = {1, 3, 5, 4, 6, 8}, point[] = {10, 100};
+  const GridView u(column(axis, 3), {2}, {0}), v(strided(axis, 3, 1, 0, 0), {2}, {sizeof(double)});
+  const LinearModel plane = polyfit({{u, v}, column(z, 6), std::nullopt}, {1, {}});
+  double value = 0;
+  predict(plane, {row_major(point, 1, 2)}, &value);
+  check(near(plane.coefficients[2], 3) && near(value / 321, 1), "polyfit on a grid");
+  check(near(ols({{u, v}, column(z, 6), std::nullopt}).coefficients[1], 2), "ols");
+  check_throws<TooFewPoints>([&] { polyfit({{u}, column(z, 6), std::nullopt}, {3, {}}); },
+                             "degree");
+
   const double one = 1;
   const MatrixView endless = strided(&one, Index{1} << 50, 1, 0, 0);
   {

@@ -1,0 +1,152 @@
+"""Lines up predictors, responses and weights, and leaves out gaps."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import FloatArray, Names, RealArray, as_real_array, as_real_columns, names_of
+
+NanPolicy = Literal["raise", "omit"]
+Shape = tuple[int, ...]
+
+
+class Points:
+    """Predictors. The first `axes` axes of each array number the points; one more has variables."""
+
+    __slots__ = ("arrays", "axes", "names")
+
+    def __init__(self, arrays: tuple[RealArray, ...], axes: int, names: Names) -> None:
+        self.arrays, self.axes, self.names = arrays, axes, names
+
+    @property
+    def shape(self) -> Shape:
+        return self.arrays[0].shape[: self.axes]
+
+
+def table_points(x: Any, name: str) -> Points:
+    """Read ``(n,)`` or ``(n, d)``."""
+    arrays = as_real_columns(x, name)
+    if not 1 <= arrays[0].ndim <= 2:
+        raise ValueError(f"{name} must have shape (n,) or (n, p), got shape {arrays[0].shape}")
+    return Points(arrays, 1, names_of(x))
+
+
+def is_grid(x: Any) -> bool:
+    """A tuple holds one array for each variable, unless it is just a sequence of numbers."""
+    return isinstance(x, tuple) and not all(np.isscalar(item) for item in x)
+
+
+def grid_points(x: tuple[Any, ...], shape: Shape = ()) -> Points:
+    """Broadcast one array for each variable, together with `shape`. Nothing is copied."""
+    arrays = [as_real_array(item, f"x[{v}]") for v, item in enumerate(x)]
+    try:
+        shape = np.broadcast_shapes(shape, *(array.shape for array in arrays)) or (1,)
+    except ValueError:
+        found = ", ".join(str(array.shape) for array in arrays)
+        raise ValueError(
+            f"the arrays in x must broadcast together{f' and with y, {shape}' * bool(shape)}, "
+            f"got shapes {found}; for a grid pass (u, v[:, None])"
+        ) from None
+    names = tuple(name for item in x for name in names_of(item) or ())
+    return Points(
+        tuple(a if a.shape == shape else np.broadcast_to(a, shape) for a in arrays),
+        len(shape),
+        names if len(names) == len(x) else None,
+    )
+
+
+def line_up(
+    x: Any, y: Any, weights: Any, name: str, allow_grid: bool
+) -> tuple[Points, RealArray, FloatArray | None]:
+    """Return the points, y with their shape and perhaps an axis of responses, and the weights."""
+    responses = as_real_array(y, "y")
+    if responses.ndim > 1 and responses.shape[-1] == 0:
+        raise ValueError(f"y must have at least one column, got shape {responses.shape}")
+    if allow_grid and isinstance(x, tuple) and is_grid(x):
+        points, responses = _line_up_grid(x, responses)
+    else:
+        points = table_points(x, name)
+        n = len(points.arrays[0])
+        if not 1 <= responses.ndim <= 2 or len(responses) != n:
+            raise ValueError(
+                f"y must have shape ({n},) or ({n}, q), one row for each row of {name}, "
+                f"got shape {responses.shape}"
+            )
+    return points, responses, None if weights is None else _own_weights(weights, points.shape)
+
+
+def _line_up_grid(x: tuple[Any, ...], y: RealArray) -> tuple[Points, RealArray]:
+    points = grid_points(x)
+    if points.shape in (y.shape, y.shape[:-1]):
+        return points, y
+    points = grid_points(x, y.shape)
+    if np.prod(points.shape) > y.size:
+        raise ValueError(
+            f"y must have a value at each point, but x and y broadcast to {points.shape} "
+            f"and y has shape {y.shape}"
+        )
+    return points, y.reshape(points.shape)
+
+
+def _own_weights(weights: Any, shape: Shape) -> FloatArray:
+    """Return a flat float64 copy, with one weight for each point."""
+    array = as_real_array(weights, "weights")
+    fits_grid = len(shape) > 1 and 1 <= array.ndim <= len(shape)
+    if array.shape != shape and not (
+        fits_grid and all(a in (1, b) for a, b in zip(array.shape[::-1], shape[::-1], strict=False))
+    ):
+        raise ValueError(
+            f"weights must have shape {shape}, one for each row, got shape {array.shape}"
+        )
+    return np.broadcast_to(array, shape).astype(np.float64, order="C").reshape(-1)
+
+
+def omits(nan_policy: object) -> bool:
+    if nan_policy not in ("raise", "omit"):
+        raise ValueError(f"nan_policy must be 'raise' or 'omit', got {nan_policy!r}")
+    return nan_policy == "omit"
+
+
+def _rows_where(test: np.ufunc, array: RealArray, axes: int) -> NDArray[np.bool_]:
+    if array.ndim == axes:
+        return np.asarray(test(array), np.bool_).reshape(-1)
+    found: NDArray[np.bool_] = np.empty(array.shape[:-1], np.bool_)
+    step = max(1, (1 << 16) * len(array) // max(array.size, 1))  # Keeps the temporary in cache.
+    for start in range(0, len(array), step):
+        found[start : start + step] = test(array[start : start + step]).any(-1)
+    return found.ravel()
+
+
+def gap_patterns(
+    points: Points, y: RealArray, weights: FloatArray | None, name: str
+) -> Iterator[tuple[list[int], RealArray, RealArray]]:
+    """Group the responses by their gaps. Yields their numbers, their values and row weights."""
+    usable = np.ones(np.prod(points.shape, dtype=int), bool)
+    if weights is not None:
+        usable &= (weights != 0) & ~np.isnan(weights)
+    counted = usable.copy()
+    for label, array in [*((name, array) for array in points.arrays), ("y", y)]:
+        if array.dtype.kind != "f":
+            continue
+        if (infinite := _rows_where(np.isinf, array, points.axes) & counted).any():
+            raise ValueError(
+                f"{label} must be finite or NaN, but row {infinite.argmax()} holds infinity; "
+                "drop that row or set the entry to NaN"
+            )
+        if label == name:
+            usable &= ~_rows_where(np.isnan, array, points.axes)
+
+    columns = y if y.ndim > points.axes else y[..., None]
+
+    def kept(j: int) -> NDArray[np.bool_]:
+        return usable & ~np.isnan(columns[..., j]).reshape(-1)
+
+    groups: dict[bytes, list[int]] = {}
+    for j in range(columns.shape[-1]):
+        groups.setdefault(np.packbits(kept(j)).tobytes(), []).append(j)
+    for group in groups.values():
+        first, last = group[0], group[-1]
+        values = columns[..., slice(first, last + 1) if last - first < len(group) else group]
+        yield group, values, kept(first) if weights is None else np.where(kept(first), weights, 0)
