@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -26,6 +27,7 @@ def test_containers_change_no_bit(rng, fit, n):
         x.tolist(),
         pd.DataFrame(x),
         mixed,
+        pl.DataFrame(x).cast({"column_1": pl.Float32}),
     ):
         found = fit(held, pd.Series(y))
         assert_array_equal(found.coef, expected.coef)
@@ -99,7 +101,7 @@ def test_gaps_at_new_points(rng, fit):
         ({"y": np.r_[np.inf, :8], "nan_policy": "omit"}, "y must be finite or NaN, but row 0"),
         ({"weights": np.ones((9, 1))}, r"weights must have shape \(9,\)"),
         ({"weights": np.r_[:8, -1]}, "non-negative, but row 8"),
-        ({"weights": np.zeros(9)}, "no row to fit|got 0"),
+        ({"weights": np.zeros(9)}, "no (row|point) to fit"),
         ({"nan_policy": "drop"}, "nan_policy must be"),
     ],
 )

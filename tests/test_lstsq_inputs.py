@@ -5,6 +5,7 @@ import fractions
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse
 
@@ -152,6 +153,7 @@ def test_missing_entries_count_as_nan(b):
         np.array([[{}], [2]], object),
         np.array([[1], [2]], "M8[D]"),
         pd.DataFrame({"name": ["x", "y"], "size": [1, 2]}),
+        pl.DataFrame({"day": np.array([1, 2], "M8[D]"), "size": [1, 2]}),
         scipy.sparse.eye(2),
     ],
 )

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.stats
 from numpy.testing import assert_allclose, assert_array_equal
@@ -95,6 +96,16 @@ def test_responses_are_independent_fits(rng, q, gaps):
             1e-12,
         )
         assert (fit.dof[j] if gaps else fit.dof) == alone.dof
+
+
+@pytest.mark.parametrize("n", [40, 200_000])
+def test_responses_with_the_same_gaps_need_not_be_neighbours(rng, n):
+    x, y = rng.random(n), rng.random((n, 5))
+    y[3, 1] = np.nan
+    fit, rest = lq.ols(x, y, nan_policy="omit"), [0, 2, 3, 4]
+    for name in ("coef", "stderr", "fitted", "residuals"):
+        assert_close(getattr(fit, name)[:, rest], getattr(lq.ols(x, y[:, rest]), name), 1e-12)
+    assert fit.dof.tolist() == [n - 2, n - 3, n - 2, n - 2, n - 2]
 
 
 def test_a_response_without_data_gets_nan(rng):
@@ -225,8 +236,9 @@ def test_design_matrix(rng):
     )
     u, v = np.arange(3), np.arange(2)[:, None]
     assert_array_equal(lq.design_matrix((u, v), [np.multiply])[:, 0], (u * v).ravel())
-    frame = pd.DataFrame({"a": [1, 2], "b": [3, 4]})
-    assert_array_equal(lq.design_matrix(frame, [lambda d: d["a"] / d["b"]])[:, 0], [1 / 3, 0.5])
+    assert_array_equal(lq.design_matrix([1, np.nan], [lambda x: x > 0]), [[1], [np.nan]])
+    for frame in (library.DataFrame({"a": [1, 2], "b": [3, 4]}) for library in (pd, pl)):
+        assert_array_equal(lq.design_matrix(frame, [lambda d: d["a"] / d["b"]])[:, 0], [1 / 3, 0.5])
     with pytest.raises(ValueError, match=r"functions\[1\] must be one number or have shape \(5,\)"):
         lq.design_matrix(x, [np.sin, np.diff])
     with pytest.raises(ValueError, match=r"functions\[0\] must be finite, but is inf at row 1"):

@@ -6,6 +6,7 @@ import scipy.stats
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lsqcore as lq
+from oracles import exact_lstsq
 
 
 @pytest.mark.parametrize("d", [1, 2])
@@ -69,13 +70,41 @@ def test_each_response_gets_its_own_degree(rng, criterion):
     assert table.summary().count("best") == 2
 
 
-def test_a_pinned_point_has_no_leave_one_out_error(rng):
-    x, w = np.linspace(0, 1, 30), np.r_[1e32, np.ones(29)]
-    y = x**2 + 1e-3 * rng.standard_normal(30)
-    with pytest.raises(ValueError, match="one point outweighs"):
-        lq.select_degree(x, y, 4, weights=w)
-    table = lq.select_degree(x, y, 4, weights=w, criterion="bic")
-    assert_allclose(table.rss, [lq.polyfit(x, y, d, weights=w).rss for d in range(5)], rtol=1e-12)
+@pytest.mark.parametrize("weight", [1e8, 1e15, 1e32])
+@pytest.mark.parametrize("pinned", [[0], [0, 19]])
+def test_pinned_points(weight, pinned):
+    x, w = np.arange(20.0), np.ones(20)
+    y, w[pinned] = 1000 + x + 0.1 * x**2 + 0.01 * np.sin(7 * x), weight
+    table = lq.select_degree(x, y, 3, weights=w)
+    for degree in range(4):
+        a = np.vander(x, degree + 1)
+        errors = [y[i] - a[i] @ exact_lstsq(a, y, w * (x != i))[0] for i in range(20)]
+        assert table.loo[degree] == pytest.approx(np.average(np.square(errors), weights=w), 1e-7)
+        assert table.rss[degree] == pytest.approx(exact_lstsq(a, y, w)[1], 1e-9)
+
+
+@pytest.mark.parametrize("criterion", ["loo", "f", "aic", "bic"])
+def test_exact_data_under_unequal_weights(criterion):
+    x, w = np.linspace(0, 1, 50), np.geomspace(1, 1e9, 50)
+    assert lq.select_degree(x, 0.3 + 0.7 * x, 6, weights=w, criterion=criterion).best == 1
+
+
+def test_an_empty_response_does_not_sway_the_f_test():
+    x = np.linspace(-1, 1, 60)
+    y = np.column_stack([x**2 + 0.05 * np.sin(70 * x), x * np.nan])
+    assert lq.select_degree(x, y, 5, criterion="f", nan_policy="omit").best.tolist() == [2, -1]
+
+
+def test_degree_0_leaves_out_gaps_too(rng):
+    x, y, w = rng.random((3, 30))
+    x[2] = w[5] = np.nan
+    keep = np.isfinite(x + w)
+    gappy = [lq.polyfit(x, y, d, weights=w, nan_policy="omit") for d in (0, 1)]
+    clean = [lq.polyfit(x[keep], y[keep], d, weights=w[keep]) for d in (0, 1)]
+    assert_array_equal(np.isnan(gappy[0].residuals), ~keep)
+    assert_allclose(
+        [gappy[0].aic, lq.f_test(*gappy).pvalue], [clean[0].aic, lq.f_test(*clean).pvalue]
+    )
 
 
 def test_bad_selection_arguments():

@@ -61,13 +61,27 @@ double term_bound(const Points& x, int degree) {
   return terms;
 }
 
-// Returns (model, fitted, residuals), the last two with the shape of y.
+// The caller's array, if it is laid out as per_row_array would be.
+py::array_t<double> given_array(const py::handle& object, const GridView& y) {
+  const bool fits = py::array_t<double, py::array::c_style>::check_(object);
+  auto array = py::reinterpret_borrow<py::array_t<double>>(object);
+  if (!fits || array.size() != y.rows() * y.cols())
+    throw py::value_error("an output has the wrong layout");
+  return array;
+}
+
+// Returns (model, fitted, residuals), the last two with the shape of y. `out` is None, or a pair of
+// contiguous arrays to use for them, with the responses on the first axis.
 template <class Fit>
 py::tuple run_fit(const py::tuple& x, const py::array& y, const py::handle& weights,
-                  py::ssize_t axes, int degree, Fit fit) {
+                  py::ssize_t axes, const py::handle& out, int degree, Fit fit) {
   const Observations data = observations_of(x, y, weights, axes);
   const auto cols = y.ndim() > axes ? std::optional(data.y.cols()) : std::nullopt;
-  auto fitted = per_row_array(data.y, cols), residuals = per_row_array(data.y, cols);
+  const auto output = [&](int k) {
+    return out.is_none() ? per_row_array(data.y, cols)
+                         : given_array(out[py::int_(k)].cast<py::object>(), data.y);
+  };
+  auto fitted = output(0), residuals = output(1);
   const RowOutputs outputs{fitted.mutable_data(), residuals.mutable_data()};
   LinearModel model;
   const auto call = [&] { model = fit(data, outputs); };
@@ -154,6 +168,15 @@ LinearModel set_state(const py::dict& state) {
   return model;
 }
 
+void require_coefficients(const LinearModel& model) {
+  for (const double coefficient : model.coefficients) {
+    if (!std::isnan(coefficient)) continue;
+    throw py::value_error(
+        "the coefficients of the powers of x are beyond float64; centre and rescale x to get them. "
+        "Predictions and fit statistics are unaffected");
+  }
+}
+
 void bind_model(py::module_& module) {
   py::class_<LinearModel> model(module, "LinearModel");
   model.def(py::pickle(&get_state, &set_state));
@@ -181,6 +204,7 @@ void bind_model(py::module_& module) {
   const auto expose_inverse = [&](const char* name,
                                   std::vector<double> (*compute)(const LinearModel&)) {
     model.def(name, [compute](const LinearModel& self) {
+      require_coefficients(self);
       std::vector<double> values;
       const auto terms = static_cast<double>(self.basis.terms());
       run_unlocked(terms * terms * (terms + 200), [&] { values = compute(self); });
@@ -190,12 +214,7 @@ void bind_model(py::module_& module) {
   expose_inverse("covariance_root", covariance_root);
   expose_inverse("standard_errors", standard_errors);
   model.def("coefficients", [](const LinearModel& self) {
-    if (std::any_of(self.coefficients.begin(), self.coefficients.end(),
-                    [](double c) { return std::isnan(c); })) {
-      throw py::value_error(
-          "the coefficients of the powers of x are beyond float64; centre and rescale x to get "
-          "them. Predictions and fit statistics are unaffected");
-    }
+    require_coefficients(self);
     return to_array(self.coefficients);
   });
   model.def("predict",
@@ -215,20 +234,21 @@ void bind_linear_model(py::module_& module) {
   module.attr("MAX_DEGREE") = kMaxDegree;
   bind_model(module);
   module.def("ols", [](const py::tuple& x, const py::array& y, const py::handle& weights,
-                       py::ssize_t axes, int intercept) {
-    return run_fit(x, y, weights, axes, 1,
+                       py::ssize_t axes, const py::handle& out, int intercept) {
+    return run_fit(x, y, weights, axes, out, 1,
                    [&](const Observations& data, const RowOutputs& outputs) {
                      return ols(data, intercept != 0, outputs);
                    });
   });
-  module.def("polyfit", [](const py::tuple& x, const py::array& y, const py::handle& weights,
-                           py::ssize_t axes, int degree, std::vector<int> caps) {
-    const Degrees degrees{degree, std::move(caps)};
-    return run_fit(x, y, weights, axes, degree,
-                   [&](const Observations& data, const RowOutputs& outputs) {
-                     return polyfit(data, degrees, outputs);
-                   });
-  });
+  module.def("polyfit",
+             [](const py::tuple& x, const py::array& y, const py::handle& weights, py::ssize_t axes,
+                const py::handle& out, int degree, std::vector<int> caps) {
+               const Degrees degrees{degree, std::move(caps)};
+               return run_fit(x, y, weights, axes, out, degree,
+                              [&](const Observations& data, const RowOutputs& outputs) {
+                                return polyfit(data, degrees, outputs);
+                              });
+             });
   module.def("degree_table", [](const py::tuple& x, const py::array& y, const py::handle& weights,
                                 py::ssize_t axes, int degree, std::vector<int> caps) {
     const Observations data = observations_of(x, y, weights, axes);

@@ -186,6 +186,8 @@ Basis polynomial_terms(Index variables, const Degrees& degrees, Index points) {
         " variables has more than the limit of " + std::to_string(kMaxTerms) +
         " terms; lower the degree or set max_degrees");
   }
+  if (points == 0)
+    throw TooFewPoints("there is no point to fit: each is missing or has weight 0, or x is empty");
   if (terms > static_cast<double>(points)) {
     throw TooFewPoints("degree " + std::to_string(degrees.total) + " needs at least " +
                        std::to_string(static_cast<Index>(terms)) + " distinct points, got " +
@@ -305,11 +307,12 @@ std::vector<double> data_rounding(const Basis& basis) {
       rounding[1 + v] = kFewRoundings * std::abs(basis.shifts[v]);
     return rounding;
   }
-  // The linear terms, which come next after the constant, show points that lie on one line or
-  // plane.
-  for (Index v = 0, start = 0, term = 1; v < basis.variables; start += basis.degrees[v++]) {
-    if (basis.degrees[v] > 0)
-      rounding[term++] = kFewRoundings * std::abs(basis.centres[start]) * basis.scales[start];
+  // A polynomial of degree k moves about k times as far as the linear one does.
+  for (Index v = 0, start = 0; v < basis.variables; start += basis.degrees[v++]) {
+    if (basis.degrees[v] == 0) continue;
+    const double linear = kFewRoundings * std::abs(basis.centres[start]) * basis.scales[start];
+    for (Index t = 0; t < basis.terms(); ++t)
+      rounding[t] += linear * basis.powers[t * basis.variables + v];
   }
   return rounding;
 }

@@ -16,131 +16,220 @@ namespace {
 
 using Column = Eigen::Map<Eigen::ArrayXd>;
 
-// Below this, 1 - h is rounding noise: the point alone determines some term.
-constexpr double kLeastFreedom = 1e-13;
+// A point that is very heavy or far out has h so near 1 that both r and 1 - h lose their digits. Up
+// to kMostRefits such points are really left out. More mean that the polynomial nearly
+// interpolates.
+constexpr double kLittleFreedom = 1e-6, kNoFreedom = 1e-13;
+constexpr std::size_t kMostRefits = 16;
 
-// The leave-one-out errors of the models made of the first counts[d] terms. `advance(block, from,
-// to, residuals)` brings the residuals, in stored units, from one number of terms to the next.
-template <class Advance>
-std::vector<double> leave_one_out(const LinearModel& model, const Observations& data,
-                                  const Weights& weights, const Indices& counts, Advance advance) {
-  const ModelRows source(model, data);
-  const Index terms = model.rank;
-  const auto models = static_cast<Index>(counts.size());
-  const RowPass pass(source, terms, model.exponents.data(), false, terms + 4,
-                     2 * static_cast<double>((terms + 16) * (terms + 16)));
-  Matrix sums = Matrix::Zero(models + 1, pass.pieces());  // The last row sums the weights.
-  pass.run([&](const BlockVisit& block) {
-    const Index rows = block.count;
-    orthonormalise(model, block);
-    Column error(block.spare(terms), rows), residuals(block.spare(terms + 1), rows);
-    Column freedom(block.spare(terms + 2), rows), share(block.spare(terms + 3), rows);
-    block.read(terms, {residuals.data(), nullptr});
-    share = 1;
-    if (weights.given()) {
-      kernels().load(part(weights.view, block.row, rows, 0, 1), share.data(), rows);
-      share /= weights.largest;
-    }
-    freedom = 1;
-    const double root_of_largest = std::sqrt(weights.largest);
-    for (Index d = 0, from = 0; d < models; from = counts[d++]) {
-      for (Index k = from; k < counts[d]; ++k)
-        freedom -= share * (root_of_largest * Column(block.spare(k), rows)).square();
-      advance(block, from, counts[d], residuals);
-      error = share * (residuals / freedom).square();
-      if (weights.count < source.rows()) {
-        error = (share > 0).select(error, 0);
-        freedom = (share > 0).select(freedom, 1);
-      }
-      sums(d, block.piece) += freedom.minCoeff() > kLeastFreedom ? error.sum() : HUGE_VAL;
-    }
-    sums(models, block.piece) += share.sum();
-  });
-  const Vector totals = sums.rowwise().sum();
-  std::vector<double> errors(models);
-  for (Index d = 0; d < models; ++d)
-    errors[d] = std::ldexp(std::sqrt(totals[d] / totals[models]), model.exponents[terms]);
-  return errors;
-}
+// What one pass learns about one degree, in the stored units of y. A share is a weight over the
+// largest.
+struct Tally {
+  double shares = 0, error_squares = 0;
+  Indices pivotal_rows;
+  double pivotal_squares = 0;  // Their part of the sum, as far as the formula can tell.
+  double largest_residual = 0, largest_value = 0;
 
-void tabulate_nested(FactoredModel factored, const Observations& data, const Weights& weights,
-                     DegreeTable& table) {
-  LinearModel& model = factored.model;
-  const Factor& factor = factored.ranked.factor;
-  const Index terms = model.rank = factor.pivots;
-  keep_triangle(model, factor.r, factored.ranked.order, factor.exponents);
-  model.exponents = factor.exponents;
-  for (int& exponent : model.exponents) exponent -= weights.exponent;
-  const auto c = factor.r.col(terms);
-  for (const Index count : table.terms) {
-    const double square = factor.residual_squares[0] + c.tail(terms - count).squaredNorm();
-    table.residual_norms.push_back(SquareSum{square, factor.exponents[terms]}.root());
+  void add(const Tally& other) {
+    shares += other.shares;
+    error_squares += other.error_squares;
+    pivotal_rows.insert(pivotal_rows.end(), other.pivotal_rows.begin(), other.pivotal_rows.end());
+    pivotal_squares += other.pivotal_squares;
+    largest_residual = std::max(largest_residual, other.largest_residual);
+    largest_value = std::max(largest_value, other.largest_value);
   }
-  const double unit = std::ldexp(1.0, weights.exponent);
-  table.loo_errors =
-      leave_one_out(model, data, weights, table.terms,
-                    [&](const BlockVisit& block, Index from, Index to, Column& residuals) {
-                      for (Index k = from; k < to; ++k)
-                        residuals -= c[k] * unit * Column(block.spare(k), block.count);
-                    });
-}
 
-// Without a trustworthy factor in the order of the degrees, each degree takes its own fit.
-void tabulate_separately(const Observations& data, const Weights& weights, Degrees degrees,
-                         DegreeTable& table) {
-  for (degrees.total = 0; table.loo_errors.size() < table.terms.size(); ++degrees.total) {
-    const LinearModel model =
-        finish_model(factor_polynomial(data, weights, degrees), data, weights);
-    table.residual_norms.push_back(model.residual_norms[0]);
-    const auto subtract_fit = [&](const BlockVisit& block, Index, Index, Column& residuals) {
-      kernels().combine(block.a, nullptr, model.high.data(), nullptr, {block.spare(0), nullptr});
-      residuals -= Column(block.spare(0), block.count);
+  void add_rows(Index first_row, const Column& share, const Column& residuals,
+                const Column& freedom) {
+    largest_residual = std::max(largest_residual, residuals.abs().maxCoeff());
+    if (freedom.minCoeff() > kLittleFreedom) {
+      error_squares += (share * (residuals / freedom).square()).sum();
+      return;
+    }
+    for (Index i = 0; i < share.size(); ++i) {
+      const double square =
+          freedom[i] > kNoFreedom ? share[i] * std::pow(residuals[i] / freedom[i], 2) : HUGE_VAL;
+      (freedom[i] > kLittleFreedom ? error_squares : pivotal_squares) += square;
+      if (!(freedom[i] > kLittleFreedom)) pivotal_rows.push_back(first_row + i);
+    }
+  }
+};
+
+class Tabulator {
+ public:
+  Tabulator(const Observations& data, const Weights& weights, const Degrees& degrees)
+      : data_(data), weights_(weights), degrees_(degrees) {}
+
+  DegreeTable run() {
+    FactoredModel factored = factor_polynomial(data_, weights_, degrees_);
+    const Basis& basis = factored.model.basis;
+    const RankedFactor& ranked = factored.ranked;
+    const Factor& factor = ranked.factor;
+    const Index terms = basis.terms();
+    table_.observations = weights_.count;
+    for (auto row = basis.powers.begin(); row != basis.powers.end(); row += basis.variables) {
+      table_.terms.resize(std::accumulate(row, row + basis.variables, 1));
+      table_.terms.back() = (row - basis.powers.begin()) / basis.variables + 1;
+    }
+    const auto norm = [&](Index k) {
+      return SquareSum{factor.square_norms[k], factor.exponents[k]}.root();
     };
-    table.loo_errors.push_back(leave_one_out(model, data, weights, {model.rank}, subtract_fit)[0]);
+    rounding_ =
+        4 * kEpsilon * (4 * norm(terms) + std::abs(factored.model.response_shifts[0]) * norm(0));
+
+    const bool in_order = ranked.rank == terms && ranked.order == first_indices(terms);
+    if (in_order &&
+        (!is_graded(weights_) ||
+         (ranked.condition() < kWellConditioned &&
+          stands_clear_of_noise(std::sqrt(factor.square_norms[terms]), factor.residual_squares[0],
+                                0, [](Index) { return 0.0; })))) {
+      from_one_factor(std::move(factored));
+    } else {
+      from_separate_fits();
+    }
+    return std::move(table_);
   }
-}
+
+ private:
+  LinearModel fit(const Observations& data, const Weights& weights, std::size_t degree) const {
+    return finish_model(factor_polynomial(data, weights, {static_cast<int>(degree), degrees_.caps}),
+                        data, weights);
+  }
+
+  void from_one_factor(FactoredModel factored) {
+    LinearModel& model = factored.model;
+    const Factor& factor = factored.ranked.factor;
+    const Index terms = model.rank = factor.pivots;
+    keep_triangle(model, factor.r, factored.ranked.order, factor.exponents);
+    model.exponents = factor.exponents;
+    for (int& exponent : model.exponents) exponent -= weights_.exponent;
+    const auto c = factor.r.col(terms);
+    const double unit = std::ldexp(1.0, weights_.exponent);
+    const auto subtract_terms = [&](const BlockVisit& block, Index from, Index to,
+                                    Column& residuals) {
+      for (Index k = from; k < to; ++k)
+        residuals -= c[k] * unit * Column(block.spare(k), block.count);
+    };
+    const std::vector<Tally> tallies = tally(model, table_.terms, subtract_terms);
+    for (std::size_t degree = 0; degree < tallies.size(); ++degree) {
+      const double square =
+          factor.residual_squares[0] + c.tail(terms - table_.terms[degree]).squaredNorm();
+      record(model, SquareSum{square, factor.exponents[terms]}.root(), tallies[degree]);
+    }
+  }
+
+  // Without a trustworthy factor in the order of the degrees, each degree takes its own fit.
+  void from_separate_fits() {
+    for (std::size_t degree = 0; degree < table_.terms.size(); ++degree) {
+      const LinearModel model = fit(data_, weights_, degree);
+      const auto subtract_fit = [&](const BlockVisit& block, Index, Index, Column& residuals) {
+        kernels().combine(block.a, nullptr, model.high.data(), nullptr, {block.spare(0), nullptr});
+        residuals -= Column(block.spare(0), block.count);
+      };
+      record(model, model.residual_norms[0], tally(model, {model.rank}, subtract_fit)[0]);
+    }
+  }
+
+  // For the models made of the first counts[d] terms. advance(block, from, to, residuals) brings
+  // the residuals from one number of terms to the next.
+  template <class Advance>
+  std::vector<Tally> tally(const LinearModel& model, const Indices& counts, Advance advance) const {
+    const ModelRows source(model, data_);
+    const Index terms = model.rank;
+    const RowPass pass(source, terms, model.exponents.data(), false, terms + 4,
+                       2 * static_cast<double>((terms + 16) * (terms + 16)));
+    std::vector<Tally> tallies(counts.size() * pass.pieces());
+    const double root_of_largest = std::sqrt(weights_.largest);
+    pass.run([&](const BlockVisit& block) {
+      const Index rows = block.count;
+      orthonormalise(model, block);
+      Column residuals(block.spare(terms + 1), rows), freedom(block.spare(terms + 2), rows),
+          share(block.spare(terms + 3), rows);
+      block.read(terms, {residuals.data(), nullptr});
+      freedom = share = 1;
+      if (weights_.given())
+        kernels().load(part(weights_.view, block.row, rows, 0, 1), share.data(), rows);
+      const auto clear_ignored = [&](Column values) {
+        if (weights_.count < source.rows()) values = (share > 0).select(values, 0);
+      };
+      share /= weights_.largest;
+      for (Index k = 0; k < terms; ++k) clear_ignored({block.spare(k), rows});
+      clear_ignored(residuals);
+      const double shares = share.sum(), largest_value = residuals.abs().maxCoeff();
+      Tally* tally = &tallies[block.piece * counts.size()];
+      Index from = 0;
+      for (const Index to : counts) {
+        for (Index k = from; k < to; ++k)
+          freedom -= share * (root_of_largest * Column(block.spare(k), rows)).square();
+        advance(block, std::exchange(from, to), to, residuals);
+        clear_ignored(residuals);
+        tally->shares += shares;
+        tally->largest_value = std::max(tally->largest_value, largest_value);
+        tally++->add_rows(block.row, share, residuals, freedom);
+      }
+    });
+    for (std::size_t e = counts.size(); e < tallies.size(); ++e)
+      tallies[e % counts.size()].add(tallies[e]);
+    tallies.resize(counts.size());
+    return tallies;
+  }
+
+  // The root of the sum of share times squared error, each row predicted by a fit without it.
+  double refit_without(const Indices& rows, std::size_t degree) const {
+    const Index n = data_.y.rows();
+    Matrix weights = Matrix::Ones(n, 1), point(1, variable_count(data_.x));
+    if (weights_.given()) kernels().load(weights_.view, weights.data(), n);
+    double norm = 0;
+    for (const Index row : rows) {
+      const double weight = std::exchange(weights(row), 0.0);
+      double y = 0, error = 0;
+      load_points(data_.x, row, 0, {point.data(), 1, point.cols(), 1});
+      load_grid(data_.y, row, 0, {&y, 1, 1, 1});
+      const GridView value(column(&y, 1));
+      try {
+        evaluate(fit(data_, scan_weights(view_of(weights), n), degree), {view_of(point)}, &value,
+                 {nullptr, &error});
+      } catch (const TooFewPoints&) {
+        return HUGE_VAL;
+      }
+      norm = std::hypot(
+          norm, std::sqrt(weight / weights_.largest) * (std::isnan(error) ? HUGE_VAL : error));
+      weights(row) = weight;
+    }
+    return norm;
+  }
+
+  void record(const LinearModel& model, double residual_norm, const Tally& tally) {
+    const auto in_true_units = [&](double size) {
+      return std::ldexp(size, model.exponents[model.rank]);
+    };
+    const bool refit = !tally.pivotal_rows.empty() && tally.pivotal_rows.size() <= kMostRefits;
+    const double pivotal = refit ? refit_without(tally.pivotal_rows, table_.loo_errors.size())
+                                 : in_true_units(std::sqrt(tally.pivotal_squares));
+    const double error = std::hypot(in_true_units(std::sqrt(tally.error_squares)), pivotal) /
+                         std::sqrt(tally.shares);
+    // Heavy rows set the weighted level of rounding, so each row must be near its own as well.
+    const double row_rounding = kEpsilon * (64 * std::abs(model.response_shifts[0]) +
+                                            1024 * in_true_units(tally.largest_value));
+    const bool is_exact =
+        residual_norm <= rounding_ && in_true_units(tally.largest_residual) <= row_rounding;
+    table_.residual_norms.push_back(is_exact ? 0 : residual_norm);
+    table_.loo_errors.push_back(is_exact && std::isfinite(error) ? 0 : error);
+  }
+
+  const Observations& data_;
+  const Weights& weights_;
+  const Degrees& degrees_;
+  DegreeTable table_;
+  double rounding_ =
+      0;  // The residual norm that rounding in y and in the factor leaves of an exact fit.
+};
 
 }  // namespace
 
 DegreeTable tabulate_degrees(const Observations& data, const Weights& weights,
                              const Degrees& degrees) {
-  FactoredModel factored = factor_polynomial(data, weights, degrees);
-  const Basis& basis = factored.model.basis;
-  const RankedFactor& ranked = factored.ranked;
-  const Index terms = basis.terms();
-  DegreeTable table;
-  table.observations = weights.count;
-  for (auto row = basis.powers.begin(); row != basis.powers.end(); row += basis.variables) {
-    table.terms.resize(std::accumulate(row, row + basis.variables, 1));
-    table.terms.back() = (row - basis.powers.begin()) / basis.variables + 1;
-  }
-
-  // What the rounding of y, and of the factor, leaves of an exact fit. Heavy rows set no standard
-  // for light ones.
-  const Factor& factor = ranked.factor;
-  const double spread = SquareSum{factor.square_norms[terms], factor.exponents[terms]}.root();
-  const double ones = SquareSum{factor.square_norms[0], factor.exponents[0]}.root();
-  const double rounding =
-      4 * kEpsilon * (4 * spread + std::abs(factored.model.response_shifts[0]) * ones);
-  const bool graded =
-      is_graded(weights) &&
-      !(ranked.condition() < kWellConditioned &&
-        stands_clear_of_noise(std::sqrt(factor.square_norms[terms]), factor.residual_squares[0], 0,
-                              [](Index) { return 0.0; }));
-  const double noise =
-      graded ? rounding * std::sqrt(weights.smallest) / std::sqrt(weights.largest) : rounding;
-
-  if (graded || ranked.rank < terms || ranked.order != first_indices(terms)) {
-    tabulate_separately(data, weights, degrees, table);
-  } else {
-    tabulate_nested(std::move(factored), data, weights, table);
-  }
-  for (std::size_t d = 0; d < table.terms.size(); ++d) {
-    if (table.residual_norms[d] > noise) continue;
-    table.residual_norms[d] = 0;
-    if (std::isfinite(table.loo_errors[d])) table.loo_errors[d] = 0;
-  }
-  return table;
+  return Tabulator(data, weights, degrees).run();
 }
 
 }  // namespace lsqcore

@@ -77,7 +77,7 @@ LinearModel ols(const Observations& data, bool intercept, const RowOutputs& outp
     LinearModel model = finish(factor_affine(data, weights, intercept), data, weights, outputs);
     for (const double coefficient : model.coefficients) {
       if (std::isnan(coefficient))
-        throw std::range_error("the coefficients overflow float64; rescale X or y");
+        throw std::range_error("the coefficients are beyond the range of float64; rescale X or y");
     }
     return model;
   });

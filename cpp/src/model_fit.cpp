@@ -118,10 +118,12 @@ LinearModel finish_model(FactoredModel factored, const Observations& data, const
       solve({source, weights}, std::move(factored.ranked), rank_rule(model.basis, weights));
   const RankedFactor& ranked = solution.ranked;
   if (ranked.rank < terms && !model.basis.powers.empty()) {
-    throw TooFewPoints("the points determine only " + std::to_string(ranked.rank) + " of the " +
-                       std::to_string(terms) +
-                       " terms: too few are distinct, or they lie along a line or curve; lower the "
-                       "degree or set max_degrees");
+    throw TooFewPoints(
+        "the points determine only " + std::to_string(ranked.rank) + " of the " +
+        std::to_string(terms) +
+        " terms: too few are distinct, or they lie on or very near a line or curve; lower the "
+        "degree, "
+        "set max_degrees, or rotate or transform x so that the points fill their box");
   }
   Report report(model, ranked);
   Weights independent = weights;  // Computed terms round alike wherever a value repeats.

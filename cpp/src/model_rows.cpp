@@ -97,9 +97,7 @@ void ModelRows::fill_polynomials(Index row, Index col, const Block& out, double*
     kernels().polynomials(scratch, recurrence_at(basis_, start, basis_.degrees[v]),
                           {first.high, rows, basis_.degrees[v] + 1, stride}, first.low);
   }
-  if (is_whole_curve) return;
-
-  for (Index k = 0; k < out.cols; ++k) {
+  for (Index k = 0; k < out.cols && !is_whole_curve; ++k) {
     const int* powers = &basis_.powers[(col + k) * variables];
     const Words column{out.data + k * stride, offset(low, k * stride)};
     Words product = table(0);  // Ones.
@@ -113,6 +111,13 @@ void ModelRows::fill_polynomials(Index row, Index col, const Block& out, double*
     if (product.high == column.high) continue;
     std::copy_n(product.high, out.rows, column.high);
     if (low != nullptr) std::copy_n(product.low, out.rows, column.low);
+  }
+
+  // A variable that no term uses still makes a gap: its NaN goes into the constant.
+  for (Index v = 0; v < variables && col == 0; ++v) {
+    if (basis_.degrees[v] > 0) continue;
+    load_points(x_, row, v, {scratch, out.rows, 1, stride});
+    for (Index i = 0; i < out.rows; ++i) out.data[i] += 0 * scratch[i];
   }
 }
 

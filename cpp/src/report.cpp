@@ -75,7 +75,7 @@ void Report::write(Coefficients& x, Index j, double* out) {
     const double value = is_noise ? 0 : values_[k].high;
     out[k] =
         times_power_of_two(value, ranked_.factor.exponents[terms_ + j] - conversion_.exponent(k));
-    const bool underflows = value != 0 && !std::isnormal(out[k]) && !model_.basis.powers.empty();
+    const bool underflows = value != 0 && out[k] == 0 && ranked_.rank == terms_;
     if (underflows || !std::isfinite(out[k])) out[k] = NAN;
   }
 }

@@ -34,7 +34,6 @@ def as_real_array(values: Any, name: str) -> RealArray:
         raise TypeError(f"{name} must be dense, got a sparse matrix; pass {name}.toarray()")
     if _is_mixed_frame(values):
         return np.stack(_frame_columns(values, name), dtype=np.float64).T
-    _refuse_dates(values, name)
     array, mask = _split_mask(values, name)
     if array.dtype.kind == "O":
         return _objects_to_floats(array if mask is None else np.where(mask, np.nan, array), name)
@@ -48,7 +47,7 @@ def as_real_columns(values: Any, name: str) -> tuple[RealArray, ...]:
     """As `as_real_array`, but a long frame comes as its columns, which need no copy."""
     if type(values) is np.ndarray and values.dtype.kind in _REAL_KINDS:
         return (values,)
-    if _is_a(values, "pandas", "DataFrame") and len(values) >= _LONG_FRAME and values.shape[1] > 0:
+    if _is_frame(values) and len(values) >= _LONG_FRAME and values.shape[1] > 0:
         columns = _frame_columns(values, name)
         # Columns cut from one array are faster to read together.
         if any(column.base is None or column.base is not columns[0].base for column in columns):
@@ -71,24 +70,28 @@ def _is_a(values: Any, module: str, kind: str) -> bool:
     return isinstance(values, getattr(sys.modules.get(module), kind, ()))
 
 
+def _is_frame(values: Any) -> bool:
+    return _is_a(values, "pandas", "DataFrame") or _is_a(values, "polars", "DataFrame")
+
+
 def _is_mixed_frame(values: Any) -> bool:
-    # NumPy would make Python objects of all its entries.
-    if not _is_a(values, "pandas", "DataFrame"):
+    # As a whole, pandas would make Python objects of its entries, and Polars numbers of its dates.
+    if not _is_frame(values):
         return False
     dtypes = set(values.dtypes)
     return len(dtypes) > 1 or any(not isinstance(dtype, np.dtype) for dtype in dtypes)
 
 
 def _frame_columns(frame: Any, name: str) -> list[RealArray]:
-    return [as_real_array(column, f"{name}[{label!r}]") for label, column in frame.items()]
+    columns = frame.items() if _is_a(frame, "pandas", "DataFrame") else frame.to_dict().items()
+    return [as_real_array(column, f"{name}[{label!r}]") for label, column in columns]
 
 
-def _refuse_dates(values: Any, name: str) -> None:
-    # Polars would turn them into counts of some unit, silently.
-    if _is_a(values, "polars", "DataFrame"):
-        for label, dtype in values.schema.items():
-            if dtype.is_temporal():
-                raise TypeError(f"{name}[{label!r}] must hold real numbers; {_WAYS_OUT['M']}")
+def frame_like(values: Any, array: FloatArray) -> Any:
+    """Return `array`, as a frame with the same labels if `values` is one."""
+    if _is_a(values, "pandas", "DataFrame"):
+        return type(values)(array, index=values.index, columns=values.columns, copy=False)
+    return type(values)(array, schema=values.columns, orient="row") if _is_frame(values) else array
 
 
 def _split_mask(values: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:

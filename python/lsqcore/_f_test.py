@@ -1,5 +1,6 @@
 """The F test between nested linear fits."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,50 +54,61 @@ def f_test(smaller: LinearFit, larger: LinearFit) -> FTest:
     return FTest(read_only(statistic), read_only(pvalue), (gain_dof, dof))
 
 
-def _compare_rows(smaller: LinearFit, larger: LinearFit, gain_dof: Any) -> Any:
-    """Check the data and the nesting. Return whether `smaller` already fits to rounding."""
+def _row_chunks(smaller: LinearFit, larger: LinearFit) -> Iterator[tuple[FloatArray, ...]]:
+    """Yield the root weights, then each fit's y, then their residuals, with zero in the gaps."""
     count = np.size(smaller.rss)
     rows = smaller._fitted.size // count
-    weights, other = (
-        np.ones(rows) if fit._weights is None else fit._weights for fit in (smaller, larger)
-    )
-    if not np.array_equal(weights, other, equal_nan=True):
-        raise ValueError("the fits must be of the same data, but their weights differ")
-    used = weights > 0
-    root = np.sqrt(weights[used] / weights[used].max())[:, None]
-
-    def used_rows(values: FloatArray) -> FloatArray:
-        return values.reshape(rows, count)[used]
-
-    # A response that only the smaller model could fit just gets NaN.
+    ones = np.broadcast_to(1.0, rows)
+    weights, other = (ones if fit._weights is None else fit._weights for fit in (smaller, larger))
+    largest = np.fmax.reduce(weights)
+    # A response that only one of the models could fit just gets NaN.
     both = np.isfinite(smaller._residual_norm + larger._residual_norm)
-    small, large = (np.where(both, used_rows(fit._residuals), np.nan) for fit in (smaller, larger))
-    if not np.array_equal(np.isnan(small), np.isnan(large)):
-        raise ValueError(
-            "the fits must be of the same data, but they left out different rows; "
-            "drop the rows that have a gap in either"
-        )
-    y = used_rows(smaller._fitted) + small
-    size = np.fmax.reduce(np.abs(y) + np.abs(small) + np.abs(large), axis=0)
-    if (np.abs(used_rows(larger._fitted) + large - y) > 16 * _EPSILON * size).any():
+    arrays = [
+        v.reshape(rows, count) for fit in (smaller, larger) for v in (fit._fitted, fit._residuals)
+    ]
+    step = max(1, (1 << 16) // count)
+    for chunk in (slice(start, start + step) for start in range(0, rows, step)):
+        if not np.array_equal(weights[chunk], other[chunk], equal_nan=True):
+            raise ValueError("the fits must be of the same data, but their weights differ")
+        used = (weights[chunk, None] > 0) & both
+        small_fit, small, large_fit, large = (np.where(used, v[chunk], np.nan) for v in arrays)
+        if not np.array_equal(np.isnan(small), np.isnan(large)):
+            raise ValueError(
+                "the fits must be of the same data, but they left out different rows; "
+                "drop the rows that have a gap in either"
+            )
+        root = np.sqrt(weights[chunk, None] / largest)
+        yield tuple(map(np.nan_to_num, (root, small_fit + small, large_fit + large, small, large)))
+
+
+def _compare_rows(smaller: LinearFit, larger: LinearFit, gain_dof: Any) -> Any:
+    """Check the data and the nesting. Return whether `smaller` already fits to rounding."""
+    peaks = [
+        [np.abs(v).max(axis=0) for v in (abs(y) + abs(small) + abs(large), y - other_y, small)]
+        for _, y, other_y, small, large in _row_chunks(smaller, larger)
+    ]
+    size, mismatch, worst_residual = np.max(peaks, axis=0)
+    if (mismatch > 16 * _EPSILON * size).any():
         raise ValueError("the fits must be of the same data, but their values of y differ")
-    if np.all((gain_dof <= 0) | ~both):
+    if np.all((gain_dof <= 0) | np.isnan(smaller._residual_norm + larger._residual_norm)):
         raise ValueError(
             f"larger must have more independent terms than smaller, got {larger.rank} and "
             f"{smaller.rank}; pass the simpler fit first"
         )
 
     # If one model contains the other, its residual is orthogonal to the difference of the two.
-    small, large, y = (np.nan_to_num(root * (values / size)) for values in (small, large, y))
-    small_norm, large_norm, y_norm = (
-        np.linalg.norm(values, axis=0) for values in (small, large, y)
-    )
-    overlap = np.abs((large * (small - large)).sum(axis=0))
-    allowed = 1e-8 * np.linalg.norm(small - large, axis=0) * large_norm
-    if (overlap > allowed + 1e3 * _EPSILON * y_norm * (small_norm + large_norm)).any():
+    sums = np.zeros((4, len(size)))
+    for root, y, _, small, large in _row_chunks(smaller, larger):
+        y, change, large = (root * (v / size) for v in (y, small - large, large))
+        sums += [
+            (a * b).sum(axis=0)
+            for a, b in ((large, change), (y, y), (change, change), (large, large))
+        ]
+    y_norm, change_norm, large_norm = np.sqrt(sums[1:])
+    rounding = 2e3 * _EPSILON * y_norm * (change_norm + large_norm)
+    if (np.abs(sums[0]) > 1e-8 * change_norm * large_norm + rounding).any():
         raise ValueError(
             "the fits must be nested, but larger does not contain smaller; fit both on the same "
             "predictors, or compare them by aic"
         )
-    is_exact = (np.abs(small) <= 8 * _EPSILON * root).all(axis=0)
-    return (is_exact & both).reshape(np.shape(smaller.rss))
+    return (worst_residual <= 8 * _EPSILON * size).reshape(np.shape(smaller.rss))

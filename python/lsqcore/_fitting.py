@@ -13,6 +13,7 @@ from ._observations import Points, gap_patterns
 Kernel = Callable[..., tuple[_lsqcore.LinearModel, FloatArray, FloatArray]]
 Fit = TypeVar("Fit", bound=LinearFit)
 _ALL = slice(None)
+_MOST_COPIED_BYTES = 1 << 22
 
 
 def run_fit(
@@ -32,7 +33,7 @@ def run_fit(
             kernel, points, y, weights, result._X_NAME, options
         )
     else:
-        model, fitted, residuals = kernel(points.arrays, y, weights, points.axes, *options)
+        model, fitted, residuals = kernel(points.arrays, y, weights, points.axes, None, *options)
         parts = [(model, _ALL)]
     fit, model = result(), parts[0][0]
     state = fit.__dict__
@@ -51,23 +52,36 @@ def _fit_around_gaps(
     name: str,
     options: tuple[Any, ...],
 ) -> tuple[list[Part], FloatArray, FloatArray]:
+    columns = y if y.ndim > points.axes else y[..., None]
+    fitted, residuals = (np.empty((columns.shape[-1], *points.shape)) for _ in range(2))
     parts: list[Part] = []
-    count = y.shape[-1] if y.ndim > points.axes else 1
-    outputs = None
-    for group, values, row_weights in gap_patterns(points, y, weights, name):
-        try:
-            model, fitted, residuals = kernel(
-                points.arrays, values, row_weights, points.axes, *options
-            )
-        except _lsqcore.TooFewPoints as error:
-            failure = error  # These responses get NaN.
-            continue
-        parts.append((model, group))
-        if len(group) == count:
-            return parts, fitted.reshape(y.shape), residuals.reshape(y.shape)
-        if outputs is None:
-            outputs = np.moveaxis(np.full((2, count, *points.shape), np.nan), 1, -1)
-        outputs[0][..., group], outputs[1][..., group] = fitted, residuals
-    if outputs is None:
+    for group, row_weights in gap_patterns(points, y, weights, name):
+        for responses in _pieces(group, fitted[0].nbytes):
+            out = fitted[responses], residuals[responses]  # Views for a slice, else copies.
+            try:
+                model = kernel(
+                    points.arrays, columns[..., responses], row_weights, points.axes, out, *options
+                )[0]
+                parts.append((model, responses))
+            except _lsqcore.TooFewPoints as error:
+                failure = error
+                out[0][...] = out[1][...] = np.nan
+            if isinstance(responses, list):
+                fitted[responses], residuals[responses] = out
+    if not parts:
         raise failure
-    return parts, outputs[0], outputs[1]
+    if weights is not None:
+        residuals[:, np.isnan(weights).reshape(points.shape)] = np.nan
+    return (
+        parts,
+        np.moveaxis(fitted, 0, -1).reshape(y.shape),
+        np.moveaxis(residuals, 0, -1).reshape(y.shape),
+    )
+
+
+def _pieces(group: list[int], column_bytes: int) -> list[list[int] | slice]:
+    """Cut a group of responses into runs, which need no copy, unless the copy would be small."""
+    runs = np.split(group, np.flatnonzero(np.diff(group) > 1) + 1)
+    if len(runs) > 1 and len(group) * column_bytes <= _MOST_COPIED_BYTES:
+        return [group]
+    return [slice(int(run[0]), int(run[-1]) + 1) for run in runs]

@@ -158,7 +158,9 @@ class LinearFit(Frozen):
     @property
     def _variable_names(self) -> tuple[str, ...]:
         count = self._model.variables
-        return self._x_names or (("x",) if count == 1 else tuple(f"x{v}" for v in range(count)))
+        labels = self._x_names or (("x",) if count == 1 else map(str, range(count)))
+        # A label that is a bare position would read as a number in an equation.
+        return tuple(f"x{v}" if label == str(v) else label for v, label in enumerate(labels))
 
     @statistic
     def aliased(self) -> tuple[str, ...]:
@@ -254,11 +256,12 @@ class LinearFit(Frozen):
 
     @statistic
     def log_likelihood(self) -> Any:
-        log_weights: Any = 0.0
-        if self._weights is not None:
-            logs = np.log(np.where(self._weights > 0, self._weights, 1))
-            gaps = np.isnan(self._residuals).reshape(len(logs), *self._fitted.shape[self._axes :])
-            log_weights = logs @ ~gaps if self._omit else logs.sum()
+        weights = np.ones(1) if self._weights is None else self._weights
+        log_weights = _statistics.sum_of_logs(weights)
+        if self._omit and self._weights is not None:
+            by_response = self._residuals.reshape(len(weights), -1).T
+            sums = [_statistics.sum_of_logs(weights[~np.isnan(r)]) for r in by_response]
+            log_weights = np.reshape(sums, np.shape(self.rss))
         return _statistics.log_likelihood(self._residual_norm, self.n_observations, log_weights)
 
     @statistic
@@ -340,13 +343,12 @@ class LinearFit(Frozen):
                     f"weights must be positive and finite: one number, or of shape {shape}"
                 )
             variance = variance + 1 / (new if self._is_single else new[..., None])
-        with np.errstate(invalid="ignore"):
+        with np.errstate(all="ignore"):
             margin = np.where(np.isinf(variance), np.inf, critical * self.sigma * np.sqrt(variance))
-        return centre - margin, centre + margin
+            return centre - margin, centre + margin
 
     def _critical_t(self, level: float) -> Any:
-        if not 0 < level < 1:
-            raise ValueError(f"level must be between 0 and 1, such as 0.95, got {level!r}")
+        _statistics.require_probability(level, "level")
         return _lsqcore.t_critical(level, self.dof)
 
     # Text.

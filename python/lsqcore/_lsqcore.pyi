@@ -19,6 +19,7 @@ def measure_peak_flops() -> float: ...
 MAX_DEGREE: int
 
 _Floats = NDArray[np.float64]
+_Outputs = tuple[_Floats, _Floats] | None
 _Arrays = tuple[NDArray[Any], ...]
 
 class TooFewPoints(ValueError): ...
@@ -43,13 +44,20 @@ class LinearModel:
     def leverage(self, x: _Arrays, axes: int, allow_nan: bool, /) -> _Floats: ...
 
 def ols(
-    x: _Arrays, y: NDArray[Any], weights: NDArray[Any] | None, axes: int, intercept: int, /
+    x: _Arrays,
+    y: NDArray[Any],
+    weights: NDArray[Any] | None,
+    axes: int,
+    out: _Outputs,
+    intercept: int,
+    /,
 ) -> tuple[LinearModel, _Floats, _Floats]: ...
 def polyfit(
     x: _Arrays,
     y: NDArray[Any],
     weights: NDArray[Any] | None,
     axes: int,
+    out: _Outputs,
     degree: int,
     caps: list[int],
     /,

@@ -111,7 +111,7 @@ def omits(nan_policy: object) -> bool:
 
 def _rows_where(test: np.ufunc, array: RealArray, axes: int) -> NDArray[np.bool_]:
     if array.ndim == axes:
-        return np.asarray(test(array), np.bool_).reshape(-1)
+        return np.asarray(test(array), np.bool_).ravel()
     found: NDArray[np.bool_] = np.empty(array.shape[:-1], np.bool_)
     step = max(1, (1 << 16) * len(array) // max(array.size, 1))  # Keeps the temporary in cache.
     for start in range(0, len(array), step):
@@ -121,8 +121,8 @@ def _rows_where(test: np.ufunc, array: RealArray, axes: int) -> NDArray[np.bool_
 
 def gap_patterns(
     points: Points, y: RealArray, weights: FloatArray | None, name: str
-) -> Iterator[tuple[list[int], RealArray, RealArray]]:
-    """Group the responses by their gaps. Yields their numbers, their values and row weights."""
+) -> Iterator[tuple[list[int], RealArray]]:
+    """Yield the numbers of responses that have the same gaps, and weights that leave those out."""
     usable = np.ones(np.prod(points.shape, dtype=int), bool)
     if weights is not None:
         usable &= (weights != 0) & ~np.isnan(weights)
@@ -141,12 +141,10 @@ def gap_patterns(
     columns = y if y.ndim > points.axes else y[..., None]
 
     def kept(j: int) -> NDArray[np.bool_]:
-        return usable & ~np.isnan(columns[..., j]).reshape(-1)
+        return np.asarray(usable & ~np.isnan(columns[..., j]).reshape(-1), np.bool_)
 
     groups: dict[bytes, list[int]] = {}
     for j in range(columns.shape[-1]):
         groups.setdefault(np.packbits(kept(j)).tobytes(), []).append(j)
     for group in groups.values():
-        first, last = group[0], group[-1]
-        values = columns[..., slice(first, last + 1) if last - first < len(group) else group]
-        yield group, values, kept(first) if weights is None else np.where(kept(first), weights, 0)
+        yield group, kept(group[0]) if weights is None else np.where(kept(group[0]), weights, 0)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _lsqcore
-from ._arrays import FloatArray, as_real_array, names_of
+from ._arrays import FloatArray, as_real_array, frame_like, names_of
 from ._fitting import run_fit
 from ._linear_fit import LinearFit
 from ._observations import NanPolicy, grid_points, is_grid, line_up, omits, table_points
@@ -101,8 +101,7 @@ def design_matrix(x: Any, functions: Iterable[Callable[..., ArrayLike]]) -> Floa
     arguments = [read_only(table_points(a, "x").arrays[0].astype(np.float64)) for a in arrays]
     n = len(arguments[0])
     gaps = np.isnan(np.column_stack(arguments)).any(axis=1)
-    if hasattr(x, "columns") and hasattr(x, "index"):
-        arguments = [type(x)(arguments[0], index=x.index, columns=x.columns, copy=False)]
+    arguments[0] = frame_like(x, arguments[0])
 
     matrix = np.empty((n, len(functions)), order="F")
     for k, function in enumerate(functions):
@@ -119,4 +118,5 @@ def design_matrix(x: Any, functions: Iterable[Callable[..., ArrayLike]]) -> Floa
                 f"{name} must be finite, but is {matrix[row, k]} at row {row}; "
                 "drop the rows outside that function's domain"
             )
+    matrix[gaps] = np.nan  # A function such as x > 0 would hide them.
     return matrix

@@ -47,19 +47,33 @@ class DegreeSelection(Frozen):
         return _statistics.r_squared(self._norms, self._norms[0])
 
     def _test(self, smaller: Any, larger: Any) -> tuple[Any, Any]:
-        gain = _statistics.gain_between(self._norms[smaller], self._norms[larger])
-        gain_dof, dof = self._terms[larger] - self._terms[smaller], self.dof[larger]
-        ratio = _statistics.f_ratio(gain, gain_dof, self._norms[larger], dof)
-        return ratio, _lsqcore.f_tail(ratio, gain_dof, dof)
+        """Compare one pair of degrees for each entry of the table."""
+
+        def pair(column: Any) -> list[Any]:
+            return [
+                np.take_along_axis(column, np.broadcast_to(d, column.shape), 0)
+                for d in (smaller, larger)
+            ]
+
+        (small_norm, norm), (small_dof, dof) = pair(self._norms), pair(self.dof)
+        ratio = _statistics.f_ratio(
+            _statistics.gain_between(small_norm, norm), small_dof - dof, norm, dof
+        )
+        return ratio, _lsqcore.f_tail(ratio, small_dof - dof, dof)
+
+    @statistic
+    def _steps(self) -> tuple[Any, Any]:
+        degree = np.indices(self._norms.shape)[0]
+        return self._test(np.maximum(degree - 1, 0), degree)
 
     @statistic
     def f_statistic(self) -> Any:
         """Of each degree against the one below. NaN for degree 0."""
-        return self._test(np.maximum(self.degrees - 1, 0), self.degrees)[0]
+        return self._steps[0]
 
     @statistic
     def pvalue(self) -> Any:
-        return self._test(np.maximum(self.degrees - 1, 0), self.degrees)[1]
+        return self._steps[1]
 
     def _information(self, penalty: Any) -> Any:
         likelihood = _statistics.log_likelihood(self._norms, self._n, self._log_weights)
@@ -86,10 +100,8 @@ class DegreeSelection(Frozen):
         """The chosen degree: an int, or one for each response, with -1 where none can be fitted."""
         if self._criterion == "f":
             # A symmetric curve gains nothing from odd terms, so one idle step does not end it.
-            top = np.maximum((self.dof > 0).sum(axis=0).min() - 1, 0)
-            rest_matters = (
-                self._test(self.degrees, np.full_like(self.degrees, top))[1] < self._alpha / 5
-            )
+            top = np.maximum((self.dof > 0).sum(axis=0) - 1, 0)
+            rest_matters = self._test(np.indices(self._norms.shape)[0], top)[1] < self._alpha / 5
             next_matters = np.roll(self.pvalue, -1, axis=0) < self._alpha
             scores = rest_matters | next_matters
         else:
@@ -159,8 +171,7 @@ def select_degree(
     """
     if criterion not in _CRITERIA:
         raise ValueError(f"criterion must be one of {_CRITERIA}, got {criterion!r}")
-    if not 0 < alpha < 1:
-        raise ValueError(f"alpha must be between 0 and 1, such as 0.05, got {alpha!r}")
+    _statistics.require_probability(alpha, "alpha")
     degree, caps = checked_degree(max_degree, "max_degree"), checked_caps(max_degrees)
     omit = omits(nan_policy)
     points, responses, prior = line_up(x, y, weights, "x", allow_grid=True)
@@ -173,14 +184,6 @@ def select_degree(
     for name, values in zip(fields, zip(*tables, strict=True), strict=True):
         vars(selection)[name] = values[0] if is_single else np.stack(values, axis=-1)
     vars(selection).update(_criterion=criterion, _alpha=alpha)
-    if (
-        criterion == "loo"
-        and (np.isinf(selection._loo_errors).all(axis=0) & (selection._n > 1)).any()
-    ):
-        raise ValueError(
-            "the leave-one-out error is undefined, because one point outweighs all the others; "
-            "pass criterion='aic', 'bic' or 'f'"
-        )
 
     names = names_of(y)
     fits: list[PolynomialFit | None] = [None] * len(columns)
@@ -203,16 +206,14 @@ def _tabulate(
     """Return (n, terms, residual norms, leave-one-out errors, sum of log weights) by response."""
     tables: list[tuple[Any, ...] | None] = []
     for column in columns:
-        weights = next(gap_patterns(points, column, prior, "x"))[2] if omit else prior
+        weights = next(gap_patterns(points, column, prior, "x"))[1] if omit else prior
         try:
             table = _lsqcore.degree_table(points.arrays, column, weights, points.axes, degree, caps)
         except _lsqcore.TooFewPoints as error:
             failure = error
             tables.append(None)
             continue
-        log_weights = (
-            0.0 if prior is None or weights is None else np.log(weights[weights > 0]).sum()
-        )
+        log_weights = 0.0 if prior is None else _statistics.sum_of_logs(weights)
         tables.append((*table, log_weights))
     fitted = next(filter(None, tables), None)
     if fitted is None:

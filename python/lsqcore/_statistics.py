@@ -1,10 +1,16 @@
 """Formulas on residual norms, which are the roots of sums of squares and so do not overflow."""
 
+import numbers
 from typing import Any
 
 import numpy as np
 
 from . import _lsqcore
+
+
+def require_probability(value: Any, name: str) -> None:
+    if not (isinstance(value, numbers.Real) and 0 < float(value) < 1):
+        raise ValueError(f"{name} must be one number between 0 and 1, got {value!r}")
 
 
 def r_squared(residual_norm: Any, total_norm: Any) -> Any:
@@ -15,7 +21,7 @@ def r_squared(residual_norm: Any, total_norm: Any) -> Any:
 def f_ratio(gain_norm: Any, gain_dof: Any, residual_norm: Any, dof: Any) -> Any:
     """The mean square that some terms explain, over the residual one."""
     ratio = np.where(gain_norm == 0, 0.0, gain_norm / residual_norm) ** 2 * dof / gain_dof
-    return np.where((gain_dof > 0) & (dof > 0), ratio, np.nan)
+    return np.where((gain_dof > 0) & (dof > 0) & ~np.isnan(residual_norm), ratio, np.nan)
 
 
 def gain_between(smaller_norm: Any, larger_norm: Any) -> Any:
@@ -25,6 +31,11 @@ def gain_between(smaller_norm: Any, larger_norm: Any) -> Any:
 
 def t_pvalue(t: Any, dof: Any) -> Any:
     return np.asarray(_lsqcore.f_tail(np.square(t), 1, dof))
+
+
+def sum_of_logs(weights: Any) -> Any:
+    """Of the positive weights, down the first axis."""
+    return np.log(np.where(weights > 0, weights, 1)).sum(axis=0)
 
 
 def log_likelihood(residual_norm: Any, n: Any, log_weights: Any) -> Any:

@@ -62,7 +62,7 @@ def _summarise(fit: "LinearFit", j: int, response: str) -> str:
     aliased = {
         t
         for model, group in fit._parts
-        if isinstance(group, slice) or j in group
+        if j in np.arange(np.size(fit.rss))[group]
         for t in model.aliased
     }
     rows = [["", "Estimate", "Std. Error", "t value", "Pr(>|t|)", ""]]
