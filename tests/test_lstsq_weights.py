@@ -95,3 +95,9 @@ def test_forgetting_factor(rng, repeats):
     result = lq.lstsq(a, a @ x, weights=0.3 ** np.arange(400))
     assert result.rank == 90
     assert_close(result.x, x, 1e-10)
+
+
+def test_rss_with_constraints_and_a_repeated_column(rng):
+    t, b, w = 1.7e9 + np.arange(14), rng.standard_normal(14), np.ones(14)
+    a, w[[2, 8]] = np.column_stack([t, np.ones(14), t]), 1e80
+    assert lq.lstsq(a, b, weights=w).rss == pytest.approx(exact_lstsq(a, b, w)[1], rel=1e-5)

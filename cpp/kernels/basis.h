@@ -2,6 +2,7 @@
 // Each kernel can also give the low words that make its result good to double-double precision.
 #pragma once
 #include "kernels/double_double.h"
+#include "kernels/fetcher.h"
 
 namespace lsqcore::LSQCORE_ISA {
 
@@ -106,7 +107,8 @@ inline void multiply(Words a, Words b, Index rows, Words out) {
 // Each row is summed on its own, with no bound shared across the block: a wild row harms no other.
 template <bool Exact, int Chains>
 LSQCORE_INLINE void combine_rows(const Block a, const double* a_low, const double* x,
-                                 const double* x_low, Index i, Words out) {
+                                 const double* x_low, Index i, Words out, Lookahead& lookahead) {
+  Fetcher fetcher(lookahead, out.high, (a.cols + 1) * Chains / 2);
   DoubleDouble<Pack> sums[Chains];
   LSQCORE_UNROLL
   for (int u = 0; u < Chains; ++u) sums[u] = {0.0, 0.0};
@@ -116,6 +118,7 @@ LSQCORE_INLINE void combine_rows(const Block a, const double* a_low, const doubl
     for (int u = 0; u < Chains; ++u) {
       const Index at = k * a.stride + i + u * kLanes;
       const Pack entry = Pack::load(a.data + at);
+      if (u % 2 == 0) fetcher.fetch();
       if constexpr (Exact) {
         const auto term =
             DoubleDouble<Pack>{entry, a_low != nullptr ? Pack::load(a_low + at) : Pack(0.0)} *
@@ -138,15 +141,16 @@ LSQCORE_INLINE void combine_rows(const Block a, const double* a_low, const doubl
 }
 
 inline void combine(const Block& a, const double* a_low, const double* x, const double* x_low,
-                    Words out) {
+                    Words out, Lookahead& lookahead) {
   Index i = 0;
   if (out.low != nullptr) {
-    for (; i < a.rows; i += 2 * kLanes) combine_rows<true, 2>(a, a_low, x, x_low, i, out);
+    for (; i < a.rows; i += 2 * kLanes)
+      combine_rows<true, 2>(a, a_low, x, x_low, i, out, lookahead);
     return;
   }
   for (; i + 2 * kStep <= a.rows; i += 2 * kStep)
-    combine_rows<false, 2 * kPacksPerStep>(a, a_low, x, x_low, i, out);
-  if (i < a.rows) combine_rows<false, kPacksPerStep>(a, a_low, x, x_low, i, out);
+    combine_rows<false, 2 * kPacksPerStep>(a, a_low, x, x_low, i, out, lookahead);
+  if (i < a.rows) combine_rows<false, kPacksPerStep>(a, a_low, x, x_low, i, out, lookahead);
 }
 
 // One multiply-add a term, where forming each term's column would take a product and a store as

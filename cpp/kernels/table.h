@@ -138,7 +138,7 @@ struct Kernels {
   void (*multiply)(Words a, Words b, Index rows, Words out);
   // out = A x. The low words of A may be null, and those of x are read only if out has some.
   void (*combine)(const Block& a, const double* a_low, const double* x, const double* x_low,
-                  Words out);
+                  Words out, Lookahead& lookahead);
   // The sum over g of outer[g] (x[g][0] + x[g][1] inner[1] + ...), where x[g] is the next
   // lengths[g] of x.
   void (*combine_nested)(const Block& outer, const Block& inner, const int* lengths,

@@ -52,7 +52,6 @@ Lookahead BlockReader::look_ahead(Index row, Index count, Index loops) {
   if (weighted_) locate(part(rows_.weights.view, row, count, 0, 1), spans_);
   rows_.source.locate(row, count, spans_);
   Lookahead lookahead = spread_over(spans_.data(), spans_.data() + spans_.size(), loops);
-  lookahead.pace = std::min(lookahead.pace, 16 * count);
   return lookahead;
 }
 
@@ -85,7 +84,8 @@ Block BlockReader::read_stored(Index col, Index cols, Words out, const int* expo
 
 // Pads and weighs the columns that the source has filled.
 Block BlockReader::finish(double* out, Index cols) const {
-  for (double* column = out; column < out + cols * stride_; column += stride_) {
+  const bool is_ready = kept_.empty() && count_ == length_;
+  for (double* column = out; !is_ready && column < out + cols * stride_; column += stride_) {
     if (kept_.empty()) {
       std::fill(column + count_, column + length_, 0.0);
     } else {

@@ -123,7 +123,8 @@ class Tabulator {
     for (std::size_t degree = 0; degree < table_.terms.size(); ++degree) {
       const LinearModel model = fit(data_, weights_, degree);
       const auto subtract_fit = [&](const BlockVisit& block, Index, Index, Column& residuals) {
-        kernels().combine(block.a, nullptr, model.high.data(), nullptr, {block.spare(0), nullptr});
+        kernels().combine(block.a, nullptr, model.high.data(), nullptr, {block.spare(0), nullptr},
+                          block.lookahead);
         residuals -= Column(block.spare(0), block.count);
       };
       record(model, model.residual_norms[0], tally(model, {model.rank}, subtract_fit)[0]);

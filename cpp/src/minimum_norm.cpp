@@ -153,8 +153,10 @@ bool minimise_norm(const RankedFactor& ranked, const Matrix& dependencies, Coeff
   y.bottomRows(p - rank).setZero();
   const Vector b_norms = factor.square_norms.tail(q).cwiseSqrt();
   if (!rows.empty()) {
+    // The share of b by which the fit may suffer. It is more where no row was dropped as noise.
+    const double allowance = factor.r.rows() == rank ? 1e-9 : 1e-11;
     const Vector limits =
-        (4 * targets.colwise().norm().transpose()).cwiseMax(1e-11 / error * b_norms);
+        (4 * targets.colwise().norm().transpose()).cwiseMax(allowance / error * b_norms);
     y(involved, first_indices(q)) =
         shortest_within(dependencies(rows, cols).transpose(), targets(rows, first_indices(q)),
                         relative_units(ranked, involved), limits);

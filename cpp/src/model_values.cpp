@@ -110,7 +110,7 @@ bool evaluate(const LinearModel& model, const Points& x, const GridView* y,
             nesting->combine(block.a, j * terms, fit.high);
           } else {
             kernels().combine(block.a, block.a_low, model.high.data() + j * terms,
-                              model.low.data() + j * terms, fit);
+                              model.low.data() + j * terms, fit, block.lookahead);
           }
           const int exponent = model.exponents[terms + j];
           if (outputs.residuals != nullptr) {
@@ -141,7 +141,8 @@ void orthonormalise(const LinearModel& model, const BlockVisit& block) {
     double* a = block.spare(rank);
     std::copy_n(block.a.data + term * block.a.stride, rows, a);
     scale_by_power_of_two(a, rows, model.exponents[term] - model.triangle_exponents[k]);
-    kernels().combine({block.spare(0), rows, k, block.a.stride}, nullptr, r, nullptr, {q, nullptr});
+    kernels().combine({block.spare(0), rows, k, block.a.stride}, nullptr, r, nullptr, {q, nullptr},
+                      block.lookahead);
     Column(q, rows) = (Column(a, rows) - Column(q, rows)) * (1 / r[k]);
   }
 }

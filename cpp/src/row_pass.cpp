@@ -12,7 +12,7 @@ RowPass::RowPass(const RowSource& source, Index cols, const int* exponents, bool
       exact_(exact),
       spare_columns_(spare_columns) {
   // Aims at the first-level cache, but a shorter block than this costs more in calls than it saves.
-  const Index rows = std::clamp<Index>(3072 / (cols + spare_columns + 1), 64, 512) / 32 * 32;
+  const Index rows = std::clamp<Index>(3072 / (cols + spare_columns + 1), 192, 512) / 32 * 32;
   block_rows_ = padded(std::clamp<Index>(source.rows(), 1, rows));
   blocks_ = ceil_div(source.rows(), block_rows_);
   pieces_ =
@@ -40,6 +40,9 @@ void RowPass::run(const std::function<void(const BlockVisit&)>& visit) const {
         block.count = std::min(block_rows_, source_.rows() - block.row);
         reader.seek(block.row, block.count);
         block.a = reader.read_stored(0, cols_, a, exponents_);
+        const Index next = block.row + block_rows_;
+        block.lookahead =
+            reader.look_ahead(next, std::min(block_rows_, source_.rows() - next), block_rows_ / 32);
         visit(block);
         if (number % 8 == 7 || cols_ > 256) checkpoint();
       }

@@ -13,6 +13,7 @@ class BlockVisit {
   Index row, count;
   Block a;
   const double* a_low;  // Null unless exact and the source has low words.
+  mutable Lookahead lookahead;
 
   double* spare(Index column) const { return spare_ + column * a.stride; }
 

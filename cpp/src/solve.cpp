@@ -50,8 +50,9 @@ Solution solve(const WeightedRows& rows, RankedFactor ranked, const RankRule& ru
 Matrix shorten(const WeightedRows& rows, Solution& solution) {
   const RankedFactor& ranked = solution.ranked;
   Matrix w = dependencies(ranked, rounding_level(rows.weights.count, ranked.factor.pivots));
-  // Columns that are only nearly dependent move the fitted values.
-  if (minimise_norm(ranked, w, solution.x) && solution.refinable) {
+  // Columns that are only nearly dependent move the fitted values. The rss of the bands stays,
+  // because a pass over all the rows would show the rounding of x times the heaviest weight.
+  if (minimise_norm(ranked, w, solution.x) && !solution.from_bands) {
     const Trial trial{rows, ranked.factor.exponents, solution.x,
                       first_indices(solution.x.high.cols())};
     solution.rss = true_squares(gradient(trial).square_sums, ranked.factor);

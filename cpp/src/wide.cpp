@@ -105,7 +105,8 @@ Matrix solve_seminormal(const MatrixView& a, Matrix b, const RankedFactor& ranke
   RowPass(source, n, exponents.data(), refine, 2, work).run([&](const BlockVisit& block) {
     for (Index j = 0; j < q; ++j) {
       const Words sum{block.spare(0), refine ? block.spare(1) : nullptr};
-      kernels().combine(block.a, nullptr, y.high.col(j).data(), y.low.col(j).data(), sum);
+      kernels().combine(block.a, nullptr, y.high.col(j).data(), y.low.col(j).data(), sum,
+                        block.lookahead);
       scale_by_power_of_two(sum.high, block.count, b_exponents[j]);
       std::copy_n(sum.high, block.count, &x(block.row, j));
     }

@@ -97,7 +97,7 @@ class LinearFit(Frozen):
     @cached
     def coef(self) -> Any:
         """The coefficients, in the units of the data."""
-        return self._estimates[self._first :]
+        return self._by_term(LinearModel.coefficients)[self._first :]
 
     @cached
     def stderr(self) -> Any:
