@@ -47,6 +47,7 @@ add_library(lsqcore STATIC ${sources})
 add_library(lsqcore::lsqcore ALIAS lsqcore)
 lsqcore_configure(lsqcore host)
 target_link_libraries(lsqcore PRIVATE Threads::Threads)
+target_precompile_headers(lsqcore PRIVATE <Eigen/Core>)
 set_source_files_properties(cpp/runtime/dispatch.cpp cpp/bindings/runtime.cpp PROPERTIES COMPILE_DEFINITIONS
   "LSQCORE_VERSION=\"${PROJECT_VERSION}\";LSQCORE_EIGEN_VERSION=\"${Eigen3_VERSION}\";LSQCORE_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 

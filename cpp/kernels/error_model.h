@@ -39,7 +39,8 @@ class ErrorModel {
   // rows average out; those in R do not, but they matter only as far as the columns overlap. The
   // term in the residual is the one that grows with the square of the condition.
   Perturbation<Entry> after_factoring(const Entry* x, Entry b_norm, Entry r_norm) const {
-    const Entry fit = spectrum_.norm * largest(x), rest = b_norm + spectrum_.inverse_norm * r_norm;
+    const Entry fit = spectrum_.norm * largest(x),
+                rest = max(b_norm, spectrum_.inverse_norm * r_norm);
     return {Entry(kEpsilon) * (averaging_ * (fit + rest) + order_ * (fit + b_norm)),
             Entry(kEpsilon) * overlap_ * spectrum_.norm};
   }

@@ -52,8 +52,7 @@ struct Plan {
 class BlockFolder {
  public:
   BlockFolder(const WeightedRows& rows, const Plan& plan, Index pivots, const int* exponents)
-      : rows_(rows),
-        plan_(plan),
+      : plan_(plan),
         exponents_(exponents),
         reader_(rows, plan.block_rows, BlockReader::Scaling::kRoot),
         kept_cols_(round_up(pivots, kGroupColumns)),
@@ -105,7 +104,6 @@ class BlockFolder {
     }
   }
 
-  const WeightedRows& rows_;
   const Plan& plan_;
   const int* exponents_;
   BlockReader reader_;
