@@ -69,7 +69,8 @@ def peak_memory(call: Call) -> float:
 
 
 def peak_flops() -> float:
-    return max(_lsqcore.measure_peak_flops() for _ in range(5))
+    time.sleep(4 * PAUSE)
+    return max(_lsqcore.measure_peak_flops() for _ in range(40))
 
 
 def peak_bandwidth() -> float:
@@ -78,5 +79,5 @@ def peak_bandwidth() -> float:
     data = np.ones(1 << 26)
     parts = np.array_split(data, threads)
     with ThreadPoolExecutor(threads) as pool:
-        seconds = min(_burst(lambda: list(pool.map(np.max, parts)))[0] for _ in range(3))
+        seconds = min(_burst(lambda: list(pool.map(np.max, parts)))[0] for _ in range(15))
     return data.nbytes / seconds
