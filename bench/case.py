@@ -21,5 +21,7 @@ class Case:
     target: float | None = None
     asides: dict[str, Call] = field(default_factory=dict)
     """Timed and shown, but no peers: they do a lesser job."""
+    peer_repeats: int = 1
+    """For peers that loop over many like problems, and are timed on one in this many."""
     tolerance: float = 1e-9
     """For the largest error over the largest entry of the reference."""

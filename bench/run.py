@@ -37,6 +37,7 @@ def report(name: str, case: Case, rounds: int, flops: float, bandwidth: float) -
             raise SystemExit(f"{name}: the answer of {contender} is off by {error:.1e}")
 
     seconds = {contender: result[0] for contender, result in results.items()}
+    seconds |= {peer: seconds[peer] * case.peer_repeats for peer in case.peers}
     fastest = min(case.peers, key=seconds.__getitem__)
     ratio = seconds[fastest] / seconds["ours"]
     floor, limit = max((case.flops / flops, "arithmetic"), (case.bytes_moved / bandwidth, "memory"))

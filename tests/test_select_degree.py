@@ -144,5 +144,5 @@ def test_f_test_refusals(rng):
     for message, larger in refused.items():
         with pytest.raises(ValueError, match=message):
             lq.f_test(smaller, larger)
-    with pytest.raises(TypeError, match="larger must be a result"):
+    with pytest.raises(TypeError, match="larger must be a least-squares result"):
         lq.f_test(smaller, lq.lstsq(x, y))

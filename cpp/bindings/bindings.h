@@ -37,6 +37,7 @@ void run_unlocked(double work, const std::function<void()>& call);
 
 void bind_linear_model(py::module_& module);
 void bind_lstsq(py::module_& module);
+void bind_robust(py::module_& module);
 void bind_runtime(py::module_& module);
 
 }  // namespace lsqcore::bindings

@@ -86,5 +86,6 @@ void run_unlocked(double work, const std::function<void()>& call) {
 PYBIND11_MODULE(_lsqcore, module) {
   lsqcore::bindings::bind_linear_model(module);
   lsqcore::bindings::bind_lstsq(module);
+  lsqcore::bindings::bind_robust(module);
   lsqcore::bindings::bind_runtime(module);
 }

@@ -32,13 +32,13 @@ void square_norms(const Block& block, Entry* squares) {
 }
 
 // Rows with a factor of zero become zero, whatever they hold.
-inline void scale_rows(const Block& block, const double* factors) {
+inline void scale_rows(const Block& block, const double* factors, double* out, Index out_stride) {
   const Index rows = block.rows;
   for (Index k = 0; k < block.cols; ++k) {
-    double* column = block.data + k * block.stride;
+    const double* column = block.data + k * block.stride;
     for (Index i = 0; i < rows; i += kLanes) {
       const Pack factor = Pack::load(factors + i);
-      where_less(0.0, factor, Pack::load(column + i) * factor).store(column + i);
+      where_less(0.0, factor, Pack::load(column + i) * factor).store(out + k * out_stride + i);
     }
   }
 }

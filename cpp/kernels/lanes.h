@@ -139,7 +139,7 @@ class LaneGroup {
                at_.spare);
     if (!weighted_) return;
     root_weights(at_.weights, at_.rows, 1.0, at_.factors, leftover);
-    scale_rows(columns(p_ + q_), at_.factors);
+    scale_rows(columns(p_ + q_), at_.factors, at_.block, at_.stride);
   }
 
   void refine(Index j, const ErrorModel<Pack>& model) const {

@@ -51,6 +51,7 @@ LSQCORE_INLINE Pack operator/(Pack a, Pack b) { return Pack::of(packet::pdiv(a.l
 LSQCORE_INLINE Pack operator-(Pack a) { return Pack::of(packet::pnegate(a.lanes)); }
 LSQCORE_INLINE Pack sqrt(Pack a) { return Pack::of(packet::psqrt(a.lanes)); }
 LSQCORE_INLINE Pack max(Pack a, Pack b) { return Pack::of(packet::pmax(a.lanes, b.lanes)); }
+LSQCORE_INLINE Pack min(Pack a, Pack b) { return Pack::of(packet::pmin(a.lanes, b.lanes)); }
 LSQCORE_INLINE Pack abs(Pack a) { return Pack::of(packet::pabs(a.lanes)); }
 LSQCORE_INLINE double sum(Pack a) { return packet::predux(a.lanes); }
 LSQCORE_INLINE double greatest(Pack a) { return packet::predux_max(a.lanes); }
@@ -63,6 +64,11 @@ LSQCORE_INLINE Pack multiply_add(Pack a, Pack b, Pack c) {
 // `value` in the lanes where a < b, and zero in the others, whatever `value` holds there.
 LSQCORE_INLINE Pack where_less(Pack a, Pack b, Pack value) {
   return Pack::of(packet::pand(packet::pcmp_lt(a.lanes, b.lanes), value.lanes));
+}
+
+// `yes` in the lanes where a <= b, and `no` in the others.
+LSQCORE_INLINE Pack choose_at_most(Pack a, Pack b, Pack yes, Pack no) {
+  return Pack::of(packet::pselect(packet::pcmp_le(a.lanes, b.lanes), yes.lanes, no.lanes));
 }
 
 // The largest power of two not above a normal a > 0. The bits of infinity mask the exponent.

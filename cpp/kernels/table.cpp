@@ -1,6 +1,7 @@
 // The one translation unit that is compiled for each instruction set.
 #include "kernels/basis.h"
 #include "kernels/lanes.h"
+#include "kernels/reweight.h"
 
 #define LSQCORE_QUOTE(name) #name
 #define LSQCORE_NAME(name) LSQCORE_QUOTE(name)
@@ -49,6 +50,11 @@ constexpr Kernels make_table() {
   };
   table.reflect = reflect;
   table.residual = residual<double>;
+  table.weigh = weigh;
+  table.biweight_sums = biweight_sums;
+  table.split = split;
+  table.renew_residuals = renew_residuals;
+  table.correlate = correlate;
   table.lane_scratch = lane_scratch;
   table.solve_lanes = solve_lanes;
   table.saturate = saturate;

@@ -3,6 +3,7 @@
 // Code built for every instruction set includes this file, so it holds plain data alone: an inline
 // function here could be emitted with AVX instructions and then be linked into the baseline.
 #pragma once
+#include "lsqcore/loss.h"
 #include "lsqcore/views.h"
 
 namespace lsqcore {
@@ -41,6 +42,18 @@ struct Extremes {
 struct Recurrence {
   const double *centres, *scales, *carries;
   Index distinct_factors;  // Later steps repeat the centre and scale of the last of these.
+};
+
+// The magnitudes on either side of a pivot.
+struct Split {
+  Index below;
+  double under;  // The largest below it, or zero.
+  double over;   // The least of the others, or infinity.
+};
+
+// Of 1 - (r / cutoff)^2, over the residuals within the cutoff.
+struct BiweightSums {
+  double squares, cubes;
 };
 
 struct Span {
@@ -121,7 +134,8 @@ struct Kernels {
 
   // Converts `from` to column-major doubles.
   void (*load)(const MatrixView& from, double* to, Index stride);
-  void (*scale_rows)(const Block& block, const double* factors);
+  // `out` may be the block itself.
+  void (*scale_rows)(const Block& block, const double* factors, double* out, Index out_stride);
   void (*square_norms)(const Block& block, double* squares);
   // factors = unit sqrt(w). With `leftover`, the root is first cut down to a power of two so that
   // scaling by it is exact, and leftover = w / root^2. `count` is padded as Block::rows is.
@@ -158,6 +172,19 @@ struct Kernels {
   void (*reflect)(const double* v, double tau, Index swap, const Block& columns, double* squares);
 
   void (*residual)(const ResidualStep<double>& step);
+
+  // Writes the weights, and unless null the slopes of r times its weight. Either may be the
+  // residuals. Returns how many weights are positive.
+  double (*weigh)(Loss loss, const double* residuals, Index rows, double cutoff, double* weights,
+                  double* slopes);
+  BiweightSums (*biweight_sums)(const double* residuals, Index rows, double cutoff);
+  Split (*split)(const double* values, Index rows, double pivot);
+  // residuals = from - fit. Returns the largest change of a residual r, over scale + |r|.
+  double (*renew_residuals)(const double* from, const double* fit, Index rows, double scale,
+                            double* residuals);
+  // Adds A' W r / unit to `sums`. Rows of weight zero may hold anything. Needs a column of scratch.
+  void (*correlate)(const Block& a, const double* weights, const double* residuals, double unit,
+                    double* scratch, double* sums, Lookahead& lookahead);
 
   Index (*lane_scratch)(Index n, Index p, Index q);
   void (*solve_lanes)(const LaneStep& step);

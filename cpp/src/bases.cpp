@@ -22,7 +22,7 @@ std::vector<double> medians(Index cols, const Indices& rows, LoadRow load_row) {
   }
   for (Index k = 0; k < cols; ++k) {
     double* column = values.data() + k * count;
-    std::sort(column, column + count);
+    std::nth_element(column, column + count / 2, column + count);
     values[k] = column[count / 2];
   }
   values.resize(cols);
@@ -199,33 +199,34 @@ Basis polynomial_terms(Index variables, const Degrees& degrees, Index points) {
   return basis;
 }
 
-void use_chebyshev(Basis& basis, const Points& points, const Weights& weights) {
-  struct Range {
-    double least = HUGE_VAL, most = -HUGE_VAL;
-    void cover(double low, double high) {
-      least = std::min(least, low), most = std::max(most, high);
-    }
-  };
+Range range_of(const Points& points, Index variable, const Weights& weights) {
   const auto extend = [](Range& range, const double* values, const double*, Index count) {
     const Extremes strip = kernels().extremes(values, padded(count));
     if (!strip.finite) throw BadValue{};
     range.cover(strip.least, strip.most);
   };
-  for (Index v = 0; v < basis.variables; ++v) {
-    Range range;
-    for (const Range& piece : scan_variable<Range>(points, v, weights, 8, extend))
-      range.cover(piece.least, piece.most);
-    const int degree = basis.degrees[v];
-    if (degree == 0) continue;
-    if (range.least == range.most) too_few_values(basis, v, 1);
-    // With u = 2 t on [-2, 2], the polynomials 2 T[k](t) need no other multiplier than u.
-    const double scale = 2 / (range.most / 2 - range.least / 2);
-    require_in_range(scale);
-    basis.centres.insert(basis.centres.end(), degree, range.least / 2 + range.most / 2);
-    basis.scales.insert(basis.scales.end(), degree, scale);
-    basis.carries.insert(basis.carries.end(), degree, 1);
-    if (degree > 1) basis.carries[basis.carries.size() - degree + 1] = 2;
-  }
+  Range range;
+  for (const Range& piece : scan_variable<Range>(points, variable, weights, 8, extend))
+    range.cover(piece.least, piece.most);
+  return range;
+}
+
+void append_chebyshev(Basis& basis, Index variable, Range range) {
+  const int degree = basis.degrees[variable];
+  if (degree == 0) return;
+  if (range.least == range.most) too_few_values(basis, variable, 1);
+  // With u = 2 t on [-2, 2], the polynomials 2 T[k](t) need no other multiplier than u.
+  const double scale = 2 / (range.most / 2 - range.least / 2);
+  require_in_range(scale);
+  basis.centres.insert(basis.centres.end(), degree, range.least / 2 + range.most / 2);
+  basis.scales.insert(basis.scales.end(), degree, scale);
+  basis.carries.insert(basis.carries.end(), degree, 1);
+  if (degree > 1) basis.carries[basis.carries.size() - degree + 1] = 2;
+}
+
+void use_chebyshev(Basis& basis, const Points& points, const Weights& weights) {
+  for (Index v = 0; v < basis.variables; ++v)
+    append_chebyshev(basis, v, range_of(points, v, weights));
 }
 
 void use_newton(Basis& basis, const Points& points, const Weights& weights) {

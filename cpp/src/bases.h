@@ -19,6 +19,16 @@ std::vector<double> typical_values(const GridView& values, const Indices& rows);
 // `points`.
 Basis polynomial_terms(Index variables, const Degrees& degrees, Index points);
 
+struct Range {
+  double least = HUGE_VAL, most = -HUGE_VAL;
+  void cover(double low, double high) { least = std::min(least, low), most = std::max(most, high); }
+};
+
+Range range_of(const Points& points, Index variable, const Weights& weights);
+
+// Gives the next variable the Chebyshev polynomials of a range.
+void append_chebyshev(Basis& basis, Index variable, Range range);
+
 // Chebyshev polynomials on the range of each variable. One pass, and near the best for most data.
 void use_chebyshev(Basis& basis, const Points& points, const Weights& weights);
 

@@ -93,7 +93,7 @@ Block BlockReader::finish(double* out, Index cols) const {
     }
   }
   const Block block{out, length_, cols, stride_};
-  if (weighted_) kernels().scale_rows(block, factors());
+  if (weighted_) kernels().scale_rows(block, factors(), out, stride_);
   return block;
 }
 

@@ -67,6 +67,16 @@ void Conversion::prepare_polynomials() {
   }
 }
 
+void Conversion::report(double* columns, Index count, double constant) const {
+  std::vector<Precise> values(terms_);
+  for (double* column = columns; column < columns + count * terms_; column += terms_) {
+    for (Index k = 0; k < terms_; ++k) values[k] = {column[k], 0};
+    if (constant != 0) values[0] = values[0] + Precise{constant, 0};
+    apply(values.data());
+    for (Index k = 0; k < terms_; ++k) column[k] = times_power_of_two(values[k].high, -exponent(k));
+  }
+}
+
 void Conversion::transform(Precise* values, bool absolute) const {
   const Index variables = basis_.variables;
   if (basis_.powers.empty()) {

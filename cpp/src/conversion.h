@@ -18,6 +18,10 @@ class Conversion {
   // Converts in place. Afterwards coefficient k is values[k] 2^-exponent(k).
   void apply(Precise* values) const { transform(values, false); }
 
+  // Converts columns of plain doubles in place, to the caller's units. `constant` is first added to
+  // the constant term.
+  void report(double* columns, Index count, double constant = 0) const;
+
   // Converts bounds on the errors of the coefficients.
   void apply_to_errors(Precise* errors) const { transform(errors, true); }
 

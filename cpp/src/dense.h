@@ -75,6 +75,23 @@ inline double safe_norm(const double* values, Index count, double square) {
   return largest == 0 ? 0 : largest * (vector / largest).norm();
 }
 
+// The norm of `count` entries that lie `stride` apart, whatever their range.
+inline double row_norm(const double* values, Index count, Index stride) {
+  double largest = 0, square = 0;
+  for (Index k = 0; k < count; ++k) largest = std::max(largest, std::abs(values[k * stride]));
+  if (largest == 0) largest = 1;
+  for (Index k = 0; k < count; ++k)
+    square += values[k * stride] / largest * (values[k * stride] / largest);
+  return largest * std::sqrt(square);
+}
+
+inline bool is_finite(const Block& block) {
+  for (Index k = 0; k < block.cols; ++k) {
+    if (!kernels().extremes(block.data + k * block.stride, block.rows).finite) return false;
+  }
+  return true;
+}
+
 // A sum of squares that may itself be out of range while its root is not.
 struct SquareSum {
   double scaled = 0;

@@ -3,15 +3,12 @@
 #include <string>
 
 #include "src/bases.h"
+#include "src/model_checks.h"
 #include "src/model_rows.h"
 #include "src/report.h"
 
 namespace lsqcore {
 namespace {
-
-RankRule rank_rule(const Basis& basis, const Weights& weights) {
-  return {rounding_level(weights.count, basis.terms()), basis.has_constant, data_rounding(basis)};
-}
 
 RankedFactor factor_model(const LinearModel& model, const Observations& data,
                           const Weights& weights) {
@@ -66,9 +63,12 @@ void resolve_aliases(LinearModel& model, const WeightedRows& rows, Solution& sol
 
 }  // namespace
 
+RankRule rank_rule(const Basis& basis, const Weights& weights) {
+  return {rounding_level(weights.count, basis.terms()), basis.has_constant, data_rounding(basis)};
+}
+
 FactoredModel factor_affine(const Observations& data, const Weights& weights, bool intercept) {
-  if (weights.count == 0)
-    throw TooFewPoints("there is no row to fit: each is missing or has weight 0, or X is empty");
+  require_some_row(weights);
   LinearModel model;
   model.basis.variables = variable_count(data.x);
   model.basis.has_constant = intercept;

@@ -11,6 +11,8 @@ struct FactoredModel {
   RankedFactor ranked;
 };
 
+RankRule rank_rule(const Basis& basis, const Weights& weights);
+
 // These throw BadValue and TooFewPoints.
 FactoredModel factor_affine(const Observations& data, const Weights& weights, bool intercept);
 FactoredModel factor_polynomial(const Observations& data, const Weights& weights,

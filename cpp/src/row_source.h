@@ -34,6 +34,11 @@ class RowSource {
 // Loads the out.rows x out.cols entries that start at (row, col).
 void load_grid(const GridView& view, Index row, Index col, const Block& out);
 
+inline GridView column_of(GridView view, Index col) {
+  view.line = part(view.line, 0, view.line.rows, col, 1);
+  return view;
+}
+
 // Adds the memory of a view, unless it is too scattered to fetch ahead.
 void locate(const MatrixView& view, std::vector<Span>& spans);
 

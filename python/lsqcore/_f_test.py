@@ -37,7 +37,9 @@ def f_test(smaller: LinearFit, larger: LinearFit) -> FTest:
     """
     for name, fit in (("smaller", smaller), ("larger", larger)):
         if not isinstance(fit, LinearFit):
-            raise TypeError(f"{name} must be a result of ols or polyfit, got {type(fit).__name__}")
+            raise TypeError(
+                f"{name} must be a least-squares result of ols or polyfit, got {type(fit).__name__}"
+            )
     if smaller._fitted.size != larger._fitted.size or np.shape(smaller.rss) != np.shape(larger.rss):
         raise ValueError(
             f"the fits must be of the same data, but y has shape {smaller._fitted.shape} in one "

@@ -7,8 +7,9 @@ import numpy as np
 
 from . import _lsqcore
 from ._arrays import FloatArray, Names, RealArray
-from ._linear_fit import LinearFit, Part
+from ._linear_fit import LinearFit
 from ._observations import Points, gap_patterns
+from ._regression import Part
 
 Kernel = Callable[..., tuple[_lsqcore.LinearModel, FloatArray, FloatArray]]
 Fit = TypeVar("Fit", bound=LinearFit)
@@ -35,13 +36,7 @@ def run_fit(
     else:
         model, fitted, residuals = kernel(points.arrays, y, weights, points.axes, None, *options)
         parts = [(model, _ALL)]
-    fit, model = result(), parts[0][0]
-    state = fit.__dict__
-    state["_parts"], state["_model"], state["_first"] = parts, model, first
-    state["_fitted"], state["_residuals"], state["_weights"] = fitted, residuals, weights
-    state["_axes"], state["_is_single"], state["_omit"] = points.axes, y.ndim == points.axes, omit
-    state["_x_names"], state["_y_names"] = points.names, y_names
-    return fit
+    return result._of(parts, fitted, residuals, points, weights, omit, y_names, first)
 
 
 def _fit_around_gaps(

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,24 +24,37 @@ _Arrays = tuple[NDArray[Any], ...]
 
 class TooFewPoints(ValueError): ...
 
-class LinearModel:
+@type_check_only
+class Model:
     variables: int
     has_constant: bool
     terms: int
     responses: int
-    observations: int
-    rank: int
     aliased: list[int]
     powers: NDArray[np.intc]
     variable_sizes: _Floats
-    rss: _Floats
-    residual_norms: _Floats
-    explained_norms: _Floats
     def covariance_root(self) -> _Floats: ...
     def coefficients(self) -> _Floats: ...
     def standard_errors(self) -> _Floats: ...
     def predict(self, x: _Arrays, axes: int, allow_nan: bool, /) -> _Floats: ...
     def leverage(self, x: _Arrays, axes: int, allow_nan: bool, /) -> _Floats: ...
+
+class LinearModel(Model):
+    observations: int
+    rank: int
+    rss: _Floats
+    residual_norms: _Floats
+    explained_norms: _Floats
+
+class RobustModel(Model):
+    outlier_weight: float
+    scales: _Floats
+    observations: NDArray[np.intp]
+    ranks: NDArray[np.intp]
+    iterations: NDArray[np.intc]
+    converged: NDArray[np.intc]
+    all_converged: bool
+    def aliased_in(self, response: int, /) -> list[int]: ...
 
 def ols(
     x: _Arrays,
@@ -62,6 +75,26 @@ def polyfit(
     caps: list[int],
     /,
 ) -> tuple[LinearModel, _Floats, _Floats]: ...
+def robust_fit(
+    x: _Arrays,
+    y: NDArray[Any],
+    weights: NDArray[Any] | None,
+    axes: int,
+    settings: tuple[Any, ...],
+    intercept: int,
+    /,
+) -> tuple[RobustModel, _Floats, _Floats, _Floats]: ...
+def robust_polyfit(
+    x: _Arrays,
+    y: NDArray[Any],
+    weights: NDArray[Any] | None,
+    axes: int,
+    settings: tuple[Any, ...],
+    degree: int,
+    caps: list[int],
+    /,
+) -> tuple[RobustModel, _Floats, _Floats, _Floats]: ...
+def biweight(residuals: NDArray[Any], cutoff: float, /) -> _Floats: ...
 def degree_table(
     x: _Arrays,
     y: NDArray[Any],

@@ -119,25 +119,35 @@ def _rows_where(test: np.ufunc, array: RealArray, axes: int) -> NDArray[np.bool_
     return found.ravel()
 
 
+def _refuse_infinity(array: RealArray, axes: int, counted: NDArray[np.bool_], name: str) -> None:
+    if array.dtype.kind == "f" and (infinite := _rows_where(np.isinf, array, axes) & counted).any():
+        raise ValueError(
+            f"{name} must be finite or NaN, but row {infinite.argmax()} holds infinity; "
+            "drop that row or set the entry to NaN"
+        )
+
+
+def usable_rows(
+    points: Points, y: RealArray, weights: FloatArray | None, name: str
+) -> NDArray[np.bool_]:
+    """Return the rows that have weight, and no gap in the points."""
+    counted = np.ones(np.prod(points.shape, dtype=int), bool)
+    if weights is not None:
+        counted &= (weights != 0) & ~np.isnan(weights)
+    usable = counted.copy()
+    for array in points.arrays:
+        _refuse_infinity(array, points.axes, counted, name)
+        if array.dtype.kind == "f":
+            usable &= ~_rows_where(np.isnan, array, points.axes)
+    _refuse_infinity(y, points.axes, counted, "y")
+    return usable
+
+
 def gap_patterns(
     points: Points, y: RealArray, weights: FloatArray | None, name: str
 ) -> Iterator[tuple[list[int], RealArray]]:
     """Yield the numbers of responses that have the same gaps, and weights that leave those out."""
-    usable = np.ones(np.prod(points.shape, dtype=int), bool)
-    if weights is not None:
-        usable &= (weights != 0) & ~np.isnan(weights)
-    counted = usable.copy()
-    for label, array in [*((name, array) for array in points.arrays), ("y", y)]:
-        if array.dtype.kind != "f":
-            continue
-        if (infinite := _rows_where(np.isinf, array, points.axes) & counted).any():
-            raise ValueError(
-                f"{label} must be finite or NaN, but row {infinite.argmax()} holds infinity; "
-                "drop that row or set the entry to NaN"
-            )
-        if label == name:
-            usable &= ~_rows_where(np.isnan, array, points.axes)
-
+    usable = usable_rows(points, y, weights, name)
     columns = y if y.ndim > points.axes else y[..., None]
 
     def kept(j: int) -> NDArray[np.bool_]:

@@ -1,6 +1,5 @@
 """Linear models in the given columns."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -12,10 +11,16 @@ from ._arrays import FloatArray, as_real_array, frame_like, names_of
 from ._fitting import run_fit
 from ._linear_fit import LinearFit
 from ._observations import NanPolicy, grid_points, is_grid, line_up, omits, table_points
-from ._results import RankWarning, read_only
+from ._results import read_only
 
-_MOST_NAMED = 12
 _BOOLEANS = (bool, np.bool_)
+
+
+def first_term(intercept: object) -> int:
+    """Return the term at which `coef` starts."""
+    if not isinstance(intercept, _BOOLEANS):
+        raise TypeError(f"intercept must be True or False, got {intercept!r}")
+    return int(intercept)
 
 
 def ols(
@@ -55,20 +60,11 @@ def ols(
     >>> ols([1, 2, 3, 4], [3, 5, 7, 9]).equation()
     y = 1 + 2*x
     """
-    if not isinstance(intercept, _BOOLEANS):
-        raise TypeError(f"intercept must be True or False, got {intercept!r}")
     points, responses, w = line_up(X, y, weights, "X", False)
-    omit, first = omits(nan_policy), int(intercept)
+    omit, first = omits(nan_policy), first_term(intercept)
     fit = run_fit(LinearFit, _lsqcore.ols, (first,), points, responses, w, omit, names_of(y), first)
     if (omit or fit._model.aliased) and fit.aliased:
-        rest = len(fit.aliased) - _MOST_NAMED
-        names = ", ".join(map(repr, fit.aliased[:_MOST_NAMED])) + f" and {rest} more" * (rest > 0)
-        warnings.warn(
-            f"the data cannot tell these columns apart, or from a constant or zero: {names}. "
-            "They get the slopes of least norm and no p-values; drop the redundant ones",
-            RankWarning,
-            stacklevel=2,
-        )
+        fit._warn_of_aliases()
     return fit
 
 

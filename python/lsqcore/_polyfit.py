@@ -2,60 +2,17 @@
 
 import operator
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal, overload
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _lsqcore
-from ._arrays import FloatArray, names_of
+from ._arrays import names_of
 from ._fitting import run_fit
-from ._linear_fit import LinearFit
-from ._observations import NanPolicy, Points, grid_points, is_grid, line_up, omits
-from ._results import statistic
-
-
-class PolynomialFit(LinearFit):
-    """A `LinearFit` whose `coef` go with `powers`: the constant is ``coef[0]``, not `intercept`.
-
-    Calling it is `predict`, and also takes one array for each variable: ``fit(u, v)``.
-    """
-
-    _X_NAME = "x"
-    _TAKES_GRIDS = True
-
-    @statistic
-    def powers(self) -> Any:
-        """The power of each variable in each term: ``(terms, d)``, by rising total degree."""
-        return self._model.powers.astype(int).reshape(-1, self._model.variables)
-
-    @statistic
-    def degree(self) -> int:
-        """The highest total degree of any term."""
-        return int(self.powers[-1].sum())
-
-    @statistic
-    def names(self) -> tuple[str, ...]:
-        def name(powers: list[int]) -> str:
-            pairs = zip(self._variable_names, powers, strict=True)
-            return "*".join(f"{v}^{k}" if k > 1 else v for v, k in pairs if k) or "(Intercept)"
-
-        return tuple(map(name, self.powers.tolist()))
-
-    def _term_sizes(self) -> FloatArray:
-        sizes: FloatArray = np.prod(self._model.variable_sizes**self.powers, axis=1)
-        return sizes
-
-    def _new_points(self, x: Any) -> tuple[Points, tuple[int, ...]]:
-        if not is_grid(x):
-            return super()._new_points(x)
-        points = grid_points(x)
-        return points, points.shape if any(np.ndim(item) for item in x) else ()
-
-    def __call__(self, *x: Any) -> Any:
-        if len(x) not in (1, self._model.variables):
-            raise TypeError(f"the fit has {self._model.variables} variable(s), got {len(x)} arrays")
-        return self.predict(x[0] if len(x) == 1 else x)
+from ._observations import NanPolicy, line_up, omits
+from ._polynomial_fit import PolynomialFit, RobustPolynomialFit
+from ._robust import MAX_ITER, TOL, Method, Seed, robust_settings, run_robust
+from ._robust_fit import Loss
 
 
 def checked_degree(value: Any, name: str) -> int:
@@ -77,6 +34,7 @@ def checked_caps(max_degrees: Iterable[int] | None) -> list[int]:
     return [checked_degree(cap, "each of max_degrees") for cap in caps]
 
 
+@overload
 def polyfit(
     x: Any,
     y: ArrayLike,
@@ -85,8 +43,42 @@ def polyfit(
     max_degrees: Iterable[int] | None = None,
     weights: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
-) -> PolynomialFit:
-    """Fit a polynomial in one or more variables by least squares.
+    loss: Literal["squared"] = "squared",
+) -> PolynomialFit: ...
+@overload
+def polyfit(
+    x: Any,
+    y: ArrayLike,
+    degree: int,
+    *,
+    max_degrees: Iterable[int] | None = None,
+    weights: ArrayLike | None = None,
+    nan_policy: NanPolicy = "raise",
+    loss: Loss,
+    method: Method = "mm",
+    cutoff: float | None = None,
+    tuning: float | None = None,
+    max_iter: int = MAX_ITER,
+    tol: float = TOL,
+    rng: Seed = 0,
+) -> RobustPolynomialFit: ...
+def polyfit(
+    x: Any,
+    y: ArrayLike,
+    degree: int,
+    *,
+    max_degrees: Iterable[int] | None = None,
+    weights: ArrayLike | None = None,
+    nan_policy: NanPolicy = "raise",
+    loss: Literal["squared"] | Loss = "squared",
+    method: Method = "mm",
+    cutoff: float | None = None,
+    tuning: float | None = None,
+    max_iter: int = MAX_ITER,
+    tol: float = TOL,
+    rng: Seed = 0,
+) -> PolynomialFit | RobustPolynomialFit:
+    """Fit a polynomial in one or more variables, by least squares or robustly.
 
     Parameters
     ----------
@@ -102,10 +94,14 @@ def polyfit(
         One for each point. They multiply the squared residuals, unlike those of `numpy.polyfit`.
     nan_policy : {"raise", "omit"}, default "raise"
         With "omit", each response is fitted on the points where it and `x` have no gap.
+    loss : {"squared", "biweight", "huber", "cauchy"}, default "squared"
+        Any but the first gives a fit that resists outliers.
+    method, cutoff, tuning, max_iter, tol, rng
+        For those losses, as in `robust_fit`.
 
     Returns
     -------
-    PolynomialFit
+    PolynomialFit, or RobustPolynomialFit for a robust loss
 
     Raises
     ------
@@ -120,6 +116,15 @@ def polyfit(
     """
     options = checked_degree(degree, "degree"), checked_caps(max_degrees)
     points, values, w = line_up(x, y, weights, "x", True)
-    return run_fit(
-        PolynomialFit, _lsqcore.polyfit, options, points, values, w, omits(nan_policy), names_of(y)
+    omit = omits(nan_policy)
+    if loss == "squared":
+        if cutoff is not None or tuning is not None or method != "mm":
+            raise ValueError('method, cutoff and tuning need a robust loss; pass loss="biweight"')
+        return run_fit(
+            PolynomialFit, _lsqcore.polyfit, options, points, values, w, omit, names_of(y)
+        )
+    settings = robust_settings(loss, method, tuning, cutoff, max_iter, tol, rng, omit)
+    kernel = _lsqcore.robust_polyfit
+    return run_robust(
+        RobustPolynomialFit, kernel, settings, options, points, values, w, names_of(y)
     )

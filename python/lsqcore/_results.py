@@ -11,6 +11,10 @@ class RankWarning(RuntimeWarning):
     """Some columns of a model are combinations of others, so the data cannot tell them apart."""
 
 
+class ConvergenceWarning(RuntimeWarning):
+    """An iterative fit stopped before it met its tolerance."""
+
+
 class Text(str):
     """A string that shows as itself at the prompt."""
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from ._linear_fit import LinearFit
+    from ._regression import Regression
 
 _STARS = [(0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, ".")]
 
@@ -36,20 +36,20 @@ def probability(value: float) -> str:
     return "<2e-16" if value < 2e-16 else number(value, 3)
 
 
-def _response_names(fit: "LinearFit") -> list[str]:
+def _response_names(fit: "Regression") -> list[str]:
     default = ["y"] if fit._is_single else [f"y{j}" for j in range(fit._fitted.shape[-1])]
     return [printable(name) for name in fit._y_names or default]
 
 
-def summary(fit: "LinearFit") -> str:
+def summary(fit: "Regression") -> str:
     return "\n\n\n".join(_summarise(fit, j, name) for j, name in enumerate(_response_names(fit)))
 
 
-def _summarise(fit: "LinearFit", j: int, response: str) -> str:
+def _summarise(fit: "Regression", j: int, response: str) -> str:
     def pick(values: Any) -> Any:
         return values if fit._is_single or np.ndim(values) == 0 else values[..., j]
 
-    n, dof = pick(fit.n_observations), pick(fit.dof)
+    n = pick(fit.n_observations)
     if n == 0:
         return f"Response {response}: too few observations to fit"
     residuals = pick(fit.residuals).reshape(-1)
@@ -59,12 +59,7 @@ def _summarise(fit: "LinearFit", j: int, response: str) -> str:
     quartiles = np.nanquantile(residuals, [0, 0.25, 0.5, 0.75, 1])
     left_out = np.prod(fit._fitted.shape[: fit._axes]) - n
 
-    aliased = {
-        t
-        for model, group in fit._parts
-        if j in np.arange(np.size(fit.rss))[group]
-        for t in model.aliased
-    }
+    aliased = set(fit._aliased_in(j))
     rows = [["", "Estimate", "Std. Error", "t value", "Pr(>|t|)", ""]]
     columns = map(pick, (fit._estimates, fit._errors, fit._t, fit._p))
     for term, (name, estimate, error, t, p) in enumerate(
@@ -75,7 +70,6 @@ def _summarise(fit: "LinearFit", j: int, response: str) -> str:
             [printable(name), number(estimate, 6), number(error), number(t), probability(p), mark]
         )
 
-    uncentred = "" if fit._model.has_constant else " (uncentred)"
     lines = [
         f"Response {response}: {n} observations" + f" ({left_out} left out)" * bool(left_out),
         "",
@@ -87,16 +81,12 @@ def _summarise(fit: "LinearFit", j: int, response: str) -> str:
         "---",
         "Significance: " + ", ".join(f"{stars} p < {limit}" for limit, stars in _STARS),
         "",
-        f"Residual standard error: {number(pick(fit.sigma))} on {dof} degrees of freedom",
-        f"R-squared{uncentred}: {number(pick(fit.r2))}, adjusted: {number(pick(fit.adjusted_r2))}",
-        f"F-statistic: {number(pick(fit.f_statistic))} on {pick(fit._model_dof)} and {dof} DF, "
-        f"p-value: {probability(pick(fit.f_pvalue))}",
-        f"AIC: {number(pick(fit.aic), 6)}, BIC: {number(pick(fit.bic), 6)}",
+        *fit._verdict(pick),
     ]
     return "\n".join(lines)
 
 
-def _digits_needed(fit: "LinearFit", coefficients: Any, fitted: Any) -> int:
+def _digits_needed(fit: "Regression", coefficients: Any, fitted: Any) -> int:
     """Six, and as many more as cancel between the terms."""
     with np.errstate(all="ignore"):
         fitted = (
@@ -107,7 +97,7 @@ def _digits_needed(fit: "LinearFit", coefficients: Any, fitted: Any) -> int:
     return 6 if np.isnan(lost) or spread == 0 else int(np.clip(6 + lost, 6, 17))
 
 
-def equation(fit: "LinearFit", digits: int | None) -> str:
+def equation(fit: "Regression", digits: int | None) -> str:
     if digits is not None and not 1 <= operator.index(digits) <= 17:
         raise ValueError(f"digits must be from 1 to 17, got {digits}")
     has_constant = fit._model.has_constant

@@ -3,5 +3,6 @@
 #include "lsqcore/distributions.h"
 #include "lsqcore/linear_model.h"
 #include "lsqcore/lstsq.h"
+#include "lsqcore/robust.h"
 #include "lsqcore/runtime.h"
 #include "lsqcore/views.h"

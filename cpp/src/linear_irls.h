@@ -1,0 +1,48 @@
+// One response on a design, as the reweighting loop sees it.
+#pragma once
+#include "src/irls.h"
+#include "src/weighted_factor.h"
+
+namespace lsqcore {
+
+struct Response {
+  Sample y;      // Less its shift, and times the roots of the prior weights.
+  double shift;  // Zero without a constant term.
+  double size;   // A typical magnitude in `y`.
+};
+
+class LinearIrls final : public IrlsModel {
+ public:
+  explicit LinearIrls(const Design& design);
+
+  // Each start leaves the residuals of its coefficients.
+  void start(const Response& response, const Vector& coefficients);
+  // Least squares. The weights become 1, or 0 for rows that are left out.
+  void start_plainly(const Response& response, double* weights);
+
+  const Design& design() const { return design_; }
+  const Response& response() const { return response_; }
+  const Vector& coefficients() const { return x_; }
+  WeightedFactor& factor() { return factor_; }
+
+  Sample residuals() const override { return {r_.data(), design_.rows(), response_.y.count}; }
+  double rounding() const override;
+  double refit(const double* weights, double scale) override;
+  void gradient(const double* weights, double unit, Vector& out) override;
+  double move(const Vector& step, double unit, double scale) override;
+
+  // For a fit that is exact on most rows. Gives those the weight 1 and the others 0.
+  void weigh_exact_rows(double* weights);
+
+ private:
+  double subtract(const double* from, const Vector& x, double scale);
+
+  const Design& design_;
+  Response response_{};
+  WeightedFactor factor_;
+  Buffer r_;
+  Vector x_, change_;
+  std::vector<double> moves_;
+};
+
+}  // namespace lsqcore

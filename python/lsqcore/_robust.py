@@ -1,0 +1,203 @@
+"""Regression that resists outliers."""
+
+import operator
+import warnings
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _lsqcore
+from ._arrays import FloatArray, Names, RealArray, as_real_array, names_of
+from ._observations import NanPolicy, Points, line_up, omits, usable_rows
+from ._ols import first_term
+from ._results import ConvergenceWarning
+from ._robust_fit import Loss, RobustFit
+
+Method = Literal["mm", "m"]
+Seed: TypeAlias = "int | np.random.Generator | None"
+# In the order of the native options: loss, is_mm, tuning, cutoff, max_iter, tol, seed, omit.
+Settings = tuple[int, bool, float | None, float | None, int, float, int, bool]
+Fit = TypeVar("Fit", bound=RobustFit)
+
+MAX_ITER = 500
+TOL = 1e-8
+_LOSSES = ("biweight", "huber", "cauchy")
+_ALL = slice(None)
+
+
+def _number(value: Any, name: str) -> float:
+    if type(value) is float:
+        return value
+    if isinstance(value, np.ndarray):
+        value = value[()]
+    if not isinstance(value, Real) or isinstance(value, bool):
+        raise TypeError(f"{name} must be one positive number, got {value!r}")
+    return float(value)
+
+
+def robust_settings(
+    loss: Any, method: Any, tuning: Any, cutoff: Any, max_iter: Any, tol: Any, rng: Seed, omit: bool
+) -> Settings:
+    if loss not in _LOSSES:
+        raise ValueError(
+            f"a robust loss must be 'biweight', 'huber' or 'cauchy', got {loss!r}; "
+            "for least squares use ols, or polyfit with loss='squared'"
+        )
+    if method not in ("mm", "m"):
+        raise ValueError(f"method must be 'mm' or 'm', got {method!r}")
+    try:
+        steps = operator.index(max_iter)
+    except TypeError:
+        raise TypeError(f"max_iter must be a whole number, got {max_iter!r}") from None
+    if steps < 1:
+        raise ValueError(f"max_iter must be at least 1, got {steps}")
+    return (
+        _LOSSES.index(loss),
+        method == "mm" and cutoff is None,
+        None if tuning is None else _number(tuning, "tuning"),
+        None if cutoff is None else _number(cutoff, "cutoff"),
+        steps if steps < 1 << 30 else 1 << 30,
+        _number(tol, "tol"),
+        rng if type(rng) is int and 0 <= rng < 1 << 63 else _draw_seed(rng),
+        omit,
+    )
+
+
+def _draw_seed(rng: Seed) -> int:
+    if isinstance(rng, np.integer) and 0 <= rng < 1 << 63:
+        return int(rng)
+    try:
+        return int(np.random.default_rng(rng).integers(1 << 63))
+    except (TypeError, ValueError):
+        raise ValueError(f"rng must be a seed of at least 0 or a Generator, got {rng!r}") from None
+
+
+def run_robust(
+    result: type[Fit],
+    kernel: Callable[..., tuple[_lsqcore.RobustModel, FloatArray, FloatArray, FloatArray]],
+    settings: Settings,
+    options: tuple[Any, ...],
+    points: Points,
+    y: RealArray,
+    weights: FloatArray | None,
+    y_names: Names,
+    first: int = 0,
+) -> Fit:
+    loss, is_mm, _, cutoff, max_iter, _, _, omit = settings
+    row_weights: RealArray | None = weights
+    if omit and not (usable := usable_rows(points, y, weights, result._X_NAME)).all():
+        row_weights = usable if weights is None else np.where(usable, weights, 0)
+    model, fitted, residuals, robust_weights = kernel(
+        points.arrays, y, row_weights, points.axes, settings, *options
+    )
+    if omit and weights is not None:
+        residuals[np.isnan(weights).reshape(points.shape)] = np.nan
+    fit = result._of([(model, _ALL)], fitted, residuals, points, weights, omit, y_names, first)
+    state = fit.__dict__
+    state["_robust_weights"], state["_loss"] = robust_weights, _LOSSES[loss]
+    state["_method"], state["_cutoff"] = "mm" if is_mm else "m", cutoff
+    if not model.all_converged and max_iter > 1:
+        late = np.count_nonzero(~fit.converged & (fit.n_observations > 0))
+        which = "the fit" if fit._is_single else f"{late} of the {model.responses} fits"
+        warnings.warn(
+            f"{which} did not converge in {max_iter} steps; "
+            "see `converged`, and raise max_iter or tol",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    return fit
+
+
+def robust_fit(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    loss: Loss = "biweight",
+    method: Method = "mm",
+    cutoff: float | None = None,
+    tuning: float | None = None,
+    intercept: bool = True,
+    weights: ArrayLike | None = None,
+    max_iter: int = MAX_ITER,
+    tol: float = TOL,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = 0,
+) -> RobustFit:
+    """Fit ``y = X @ coef + intercept``, giving outliers little or no weight.
+
+    Parameters
+    ----------
+    X : array_like of shape (n, p) or (n,)
+        Predictors. The column names of a data frame reach the summary.
+    y : array_like of shape (n,) or (n, q)
+        One response, or several that are fitted independently.
+    loss : {"biweight", "huber", "cauchy"}, default "biweight"
+        Only the biweight gives far points no weight at all, and so resists outliers in `X`.
+    method : {"mm", "m"}, default "mm"
+        "mm" starts from a fit that nearly half the rows cannot spoil, and keeps its scale. "m"
+        starts from least squares and renews the scale ``median(abs(r)) / 0.6745`` at each step.
+    cutoff : float, optional
+        A fixed cutoff in the units of `y`. It implies "m".
+    tuning : float, optional
+        The cutoff over the scale. The default is 95% efficient on Gaussian noise.
+    intercept : bool, default True
+        Whether the model has a constant term.
+    weights : array_like of shape (n,), optional
+        Inverse variances: a row is judged by ``sqrt(weight) * residual``. Weight 0 ignores it.
+    max_iter : int, default 500
+        The most reweighting steps. With 1 there is no warning.
+    tol : float, default 1e-8
+        The fit has converged when no residual r moves by more than ``tol * (scale + abs(r))``.
+    nan_policy : {"raise", "omit"}, default "raise"
+        With "omit", each response is fitted on the rows where it and `X` have no gap.
+    rng : int or numpy.random.Generator, default 0
+        For the random subsets of "mm".
+
+    Returns
+    -------
+    RobustFit
+
+    Warns
+    -----
+    ConvergenceWarning
+        If `max_iter` steps were not enough.
+    RankWarning
+        If some columns are combinations of others on the rows that keep a weight.
+
+    Examples
+    --------
+    >>> fit = robust_fit([1, 2, 3, 4, 5, 6], [3, 5, 7, 90, 11, 13])
+    >>> fit.equation(), fit.outliers.nonzero()[0].tolist()
+    (y = 1 + 2*x, [3])
+    """
+    settings = robust_settings(loss, method, tuning, cutoff, max_iter, tol, rng, omits(nan_policy))
+    points, values, w = line_up(X, y, weights, "X", False)
+    first, kernel = first_term(intercept), _lsqcore.robust_fit
+    fit = run_robust(RobustFit, kernel, settings, (first,), points, values, w, names_of(y), first)
+    if fit._model.aliased:
+        fit._warn_of_aliases()
+    return fit
+
+
+def biweight(residuals: ArrayLike, cutoff: float) -> FloatArray:
+    """Return Tukey's weights: ``(1 - (r / cutoff)**2)**2`` within the cutoff, and 0 beyond.
+
+    Parameters
+    ----------
+    residuals : array_like
+        Finite, of any shape.
+    cutoff : float
+        In the units of the residuals. 4.685 standard deviations is 95% efficient.
+
+    Examples
+    --------
+    >>> biweight([0.0, 1.0, 9.0], 2).tolist()
+    [1.0, 0.5625, 0.0]
+    """
+    values = as_real_array(residuals, "residuals")
+    order: Literal["C", "F"] = "F" if values.flags.fnc else "C"
+    weights = _lsqcore.biweight(values.reshape(-1, order=order), _number(cutoff, "cutoff"))
+    return weights.reshape(values.shape, order=order)[()]
