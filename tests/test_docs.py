@@ -31,6 +31,12 @@ def test_diabetes_example():
     assert "r2 0.5177" in output  # As scikit-learn's LinearRegression gives.
 
 
+def test_robust_line_example(tmp_path):
+    output = run([ROOT / "examples" / "robust_line.py", tmp_path / "line.png"])
+    assert "one step at cutoff 3: y = 0.614 + 0.947 x" in output
+    assert (tmp_path / "line.png").stat().st_size > 10_000
+
+
 def test_surface_example():
     rows = [line.split() for line in run([ROOT / "examples" / "surface.py"]).splitlines()[3:5]]
     assert rows[0][2] == rows[1][2]  # Our r2 at both scales.

@@ -69,8 +69,16 @@ def test_shortcuts_end_where_the_textbook_iteration_does(rng):
     t = np.linspace(-1, 1, 25)
     y = t[:, None] + rng.standard_t(2, (25, 200))
     fit = lq.robust_fit(t, y, method="m")
-    expected = [textbook_irls(with_ones(t), one)[0] for one in y.T]
-    assert_allclose(fit.coef[0], np.array(expected)[:, 1], atol=1e-6)
+    ends = np.array(
+        [[textbook_irls(with_ones(t), one, steps=k)[0][1] for k in (999, 1000)] for one in y.T]
+    )
+    settles = abs(ends[:, 0] - ends[:, 1]) < 1e-9
+    assert_allclose(fit.coef[0, settles], ends[settles, 0], atol=1e-6)
+    # Where it cycles for ever, the fit is the fixed point inside the cycle.
+    assert fit.converged.all()
+    assert not settles.all()
+    assert_allclose(fit.scale, np.median(abs(fit.residuals), axis=0) / 0.6745, rtol=1e-6)
+    assert_allclose(with_ones(t).T @ (fit.robust_weights * fit.residuals), 0, atol=1e-5)
 
 
 @each_method
@@ -126,7 +134,7 @@ def test_values_that_are_not_finite(rng, n, options):
         good = array[33].copy()
         for bad, policy in ((np.nan, "raise"), (np.inf, "raise"), (-np.inf, "omit")):
             array[33] = bad
-            with pytest.raises(ValueError, match=f"{name} must be finite, but row 33"):
+            with pytest.raises(ValueError, match=f"{name} must be finite.*, but row 33"):
                 lq.robust_fit(x, y, nan_policy=policy, **options)
         array[33] = good
 

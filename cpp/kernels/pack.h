@@ -3,6 +3,7 @@
 #pragma once
 #include <Eigen/Core>
 #include <type_traits>
+#include <utility>
 
 #include "kernels/table.h"
 
@@ -76,13 +77,34 @@ LSQCORE_INLINE Pack power_of_two_floor(Pack a) {
   return Pack::of(packet::pand(a.lanes, Pack(HUGE_VAL).lanes));
 }
 
+// Entry j is the entry of [a b] that Pick::at(j) names.
+template <class Pick, class Vector, std::size_t... J>
+LSQCORE_INLINE Vector shuffle(Vector a, Vector b, std::index_sequence<J...>) {
+  return __builtin_shufflevector(a, b, Pick::at(J)...);
+}
+
+template <int Width, int Half>
+struct Butterfly {
+  static constexpr int at(int j) {
+    return ((j & Width) != 0 ? kLanes + j - Width : j) + Half * Width;
+  }
+};
+
+// Swaps ever larger blocks across the diagonal. At 8 lanes that is half the shuffles of
+// Eigen 3.4's.
+template <int Width = 1>
 LSQCORE_INLINE void transpose(Pack (&square)[kLanes]) {
-  packet::PacketBlock<Packet, kLanes> block;
-  LSQCORE_UNROLL
-  for (int i = 0; i < kLanes; ++i) block.packet[i] = square[i].lanes;
-  packet::ptranspose(block);
-  LSQCORE_UNROLL
-  for (int i = 0; i < kLanes; ++i) square[i].lanes = block.packet[i];
+  if constexpr (Width < kLanes) {
+    constexpr auto lanes = std::make_index_sequence<kLanes>();
+    LSQCORE_UNROLL
+    for (int i = 0; i < kLanes; ++i) {
+      if ((i & Width) != 0) continue;
+      const Packet a = square[i].lanes, b = square[i + Width].lanes;
+      square[i].lanes = shuffle<Butterfly<Width, 0>>(a, b, lanes);
+      square[i + Width].lanes = shuffle<Butterfly<Width, 1>>(a, b, lanes);
+    }
+    transpose<2 * Width>(square);
+  }
 }
 
 LSQCORE_INLINE void prefetch(const char* address) { packet::prefetch(address); }

@@ -11,7 +11,8 @@ namespace {
 
 // In the units of IrlsModel's moves.
 constexpr double kStaleTriangle = 0.3;
-constexpr double kSettled = 0.003;
+// A median of few residuals moves in jerks, which makes for fixed points that lie close together.
+double settled_move(Index rows) { return std::clamp(3e-6 * static_cast<double>(rows), 0.003, 0.1); }
 
 constexpr int kTextbookSteps = 5;  // Whoever allows no more than this wants the steps themselves.
 constexpr int kPatience = 40;      // After this many steps, a path counts as settled.
@@ -63,7 +64,8 @@ IrlsOutcome Irls::run(IrlsModel& model, const IrlsPlan& plan, double scale) {
       unit = scale;
       broyden_.restart();
     } else {
-      if ((moved > kSettled && done < kPatience) || done > kCycling) broyden_.restart();
+      if ((moved > settled_move(residuals.count) && done < kPatience) || done > kCycling)
+        broyden_.restart();
       model.gradient(weights(), unit, step_);
       const double shortening = broyden_.improve(step_);
       moved = model.move(step_, unit, scale);

@@ -17,10 +17,17 @@ struct Summary {
   }
 };
 
-Summary summarise(const Eigen::Map<Eigen::ArrayXd>& weights, double above, double most) {
+// The strip has room for padding.
+Summary summarise(double* strip, Index count, double above, double most) {
+  const Eigen::Map<Eigen::ArrayXd> weights(strip, count);
   Summary all{weights.maxCoeff(), weights.minCoeff(), weights.sum(), weights.size()};
   if (std::isnan(all.sum) || all.smallest < 0 || std::isinf(all.largest)) throw BadValue{};
   if (all.smallest > above && all.largest <= most) return all;
+  if (above == 0 && all.largest <= most) {  // Only zeros drop out.
+    std::fill(strip + count, strip + padded(count), NAN);
+    const Split zeros = kernels().split(strip, padded(count), 0x1p-1074);
+    return {all.largest, zeros.over, all.sum, count - zeros.below};
+  }
   Summary band;
   for (const double weight : weights) {
     const bool inside = (weight > above) & (weight <= most);
@@ -50,7 +57,7 @@ Weights scan_weights(const MatrixView& view, Index rows, double above, double mo
     for (Index row = piece_start(piece, pieces, rows); row < end; row += kStrip) {
       const Index count = std::min(kStrip, end - row);
       kernels().load(part(view, row, count, 0, 1), strip, kStrip);
-      summary.add(summarise({strip, count}, above, most));
+      summary.add(summarise(strip, count, above, most));
       checkpoint();
     }
     summaries[piece] = summary;

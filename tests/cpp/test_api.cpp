@@ -57,6 +57,14 @@ int main() {
   check_throws<TooFewPoints>([&] { polyfit({{u}, column(z, 6), std::nullopt}, {3, {}}); },
                              "degree");
 
+  const double times[] = {0, 1, 2, 3, 4, 5, 6}, readings[] = {1, 3, 5, 70, 9, 11, 13};
+  double trust[7];
+  RobustOutputs outputs;
+  outputs.weights = trust;
+  const RobustModel robust =
+      robust_fit({{column(times, 7)}, column(readings, 7), std::nullopt}, true, {}, outputs);
+  check(near(robust.coefficients[1], 2) && trust[3] == 0 && trust[4] == 1, "robust_fit");
+
   const double one = 1;
   const MatrixView endless = strided(&one, Index{1} << 50, 1, 0, 0);
   {
