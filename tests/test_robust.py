@@ -217,3 +217,45 @@ def test_biweight(rng):
         lq.biweight([1, np.nan], 2)
     with pytest.raises(ValueError, match="cutoff must be positive"):
         lq.biweight([1], 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_wild_candidates_do_not_pass_for_exact_fits(seed):
+    rng = np.random.default_rng(seed)
+    skewed, even, noise = rng.lognormal(0, 1.5, 500), np.arange(500.0), rng.normal(0, 0.05, 500)
+    start = np.where(even < 50, np.sin(even / 30), np.nan)
+    for x, truth, degree in (
+        (skewed, np.log1p(skewed), 10),
+        (even, np.sin(even / 80), 35),
+        (even, start, 10),
+    ):
+        fit = lq.polyfit(x, truth + noise, degree, loss="biweight", nan_policy="omit")
+        assert fit.scale == pytest.approx(0.05, rel=0.4)
+
+
+@pytest.mark.parametrize("filled", [0, 3])
+def test_a_level_that_holds_only_fill_values(rng, filled):
+    level, t = np.arange(300) % 6, rng.standard_normal(300)
+    y = np.where(level == filled, 9.97e36, t + level + rng.standard_normal(300))
+    with pytest.warns(lq.RankWarning):
+        fit = lq.robust_fit(np.column_stack([t, np.eye(6)[level, 1:]]), y)
+    assert fit.coef[0] == pytest.approx(1, abs=0.2)
+    assert_array_equal(fit.outliers, level == filled)
+
+
+def test_two_rows_of_a_level_outvote_the_third(rng):
+    t, level = rng.standard_normal(200), np.arange(200) < 3
+    y = (t + 5 * level)[:, None] + rng.standard_normal((200, 100))
+    y[0] = -9999
+    assert_allclose(lq.robust_fit(np.column_stack([t, level]), y).coef[1], 5, atol=3)
+
+
+def test_an_exact_line_over_twelve_decades():
+    x = np.logspace(-6, 6, 50)
+    assert not lq.robust_fit(x, 1.8 * x + 32).outliers.any()
+
+
+def test_mostly_equal_values_warn(rng):
+    with pytest.warns(RuntimeWarning, match="most values of y are equal"):
+        fit = lq.robust_fit(rng.random(100), np.repeat([2, 3, 4], [20, 60, 20]))
+    assert_allclose(terms(fit), [3, 0], atol=1e-14)

@@ -88,4 +88,5 @@ PYBIND11_MODULE(_lsqcore, module) {
   lsqcore::bindings::bind_lstsq(module);
   lsqcore::bindings::bind_robust(module);
   lsqcore::bindings::bind_runtime(module);
+  lsqcore::bindings::bind_warp(module);
 }

@@ -81,6 +81,9 @@ void bind_model(py::module_& module) {
     }
     return true;
   });
+  model.def_property_readonly("any_exact", [](const RobustModel& self) {
+    return std::find(self.scales.begin(), self.scales.end(), 0) != self.scales.end();
+  });
   model.def_property_readonly("aliased", [](const RobustModel& self) {
     std::set<int> terms;
     for (const LinearModel& part : self.parts)

@@ -79,7 +79,7 @@ LSQCORE_INLINE Pack power_of_two_floor(Pack a) {
 
 // Entry j is the entry of [a b] that Pick::at(j) names.
 template <class Pick, class Vector, std::size_t... J>
-LSQCORE_INLINE Vector shuffle(Vector a, Vector b, std::index_sequence<J...>) {
+LSQCORE_INLINE auto shuffle(Vector a, Vector b, std::index_sequence<J...>) {
   return __builtin_shufflevector(a, b, Pick::at(J)...);
 }
 

@@ -1,4 +1,4 @@
-// The one translation unit that is compiled for each instruction set.
+// Compiled for each instruction set, as warp.cpp is.
 #include "kernels/basis.h"
 #include "kernels/lanes.h"
 #include "kernels/reweight.h"
@@ -7,6 +7,9 @@
 #define LSQCORE_NAME(name) LSQCORE_QUOTE(name)
 
 namespace lsqcore::LSQCORE_ISA {
+
+void warp(const WarpTile& tile);
+
 namespace {
 
 Pack* as_packs(double* aligned) { return reinterpret_cast<Pack*>(aligned); }
@@ -55,6 +58,7 @@ constexpr Kernels make_table() {
   table.split = split;
   table.renew_residuals = renew_residuals;
   table.correlate = correlate;
+  table.warp = warp;
   table.lane_scratch = lane_scratch;
   table.solve_lanes = solve_lanes;
   table.saturate = saturate;

@@ -128,6 +128,8 @@ struct LaneStep {
   double* weight_range;  // Largest over smallest positive weight; NaN if one is invalid.
 };
 
+struct WarpTile;
+
 struct Kernels {
   const char* name;
   int lanes;
@@ -185,6 +187,8 @@ struct Kernels {
   // Adds A' W r / unit to `sums`. Rows of weight zero may hold anything. Needs a column of scratch.
   void (*correlate)(const Block& a, const double* weights, const double* residuals, double unit,
                     double* scratch, double* sums, Lookahead& lookahead);
+
+  void (*warp)(const WarpTile& tile);
 
   Index (*lane_scratch)(Index n, Index p, Index q);
   void (*solve_lanes)(const LaneStep& step);

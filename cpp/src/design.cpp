@@ -67,8 +67,11 @@ Design::Design(const RowSource& terms, const double* roots, RankRule rule, const
     exponents_.assign(cols_, 0);
     pass_.emplace(terms, cols_, exponents_.data(), false, 1, 8.0 * static_cast<double>(cols_ + 8));
   }
-  static_cast<Index>(typical.size()) == count_&& is_resident() ? measure(*this)
-                                                               : measure(Design(*this, typical));
+  if (static_cast<Index>(typical.size()) == count_ && is_resident()) {
+    measure(*this);
+  } else {
+    measure(Design(*this, typical));
+  }
 }
 
 Design::Design(const Design& whole, const Indices& rows)

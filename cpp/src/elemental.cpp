@@ -8,6 +8,7 @@ namespace lsqcore {
 namespace {
 
 constexpr double kIndependent = 1e-11;
+constexpr double kWild = 1e12;
 
 // For a column that is mostly zero, the median of the other entries stands in.
 double unit_of(const Design& design, Index k) {
@@ -27,7 +28,9 @@ void start(Index cols, Matrix& free, Vector& x) {
 }  // namespace
 
 ElementalFits::ElementalFits(const Design& design, const Response& response)
-    : rows_(design.cols() + 1, response.y.count), units_(design.cols()) {
+    : rows_(design.cols() + 1, response.y.count),
+      units_(design.cols()),
+      is_paired_(response.is_paired) {
   const Block& a = design.resident();
   for (Index k = 0; k < a.cols; ++k) units_[k] = 1 / unit_of(design, k);
   for (Index i = 0, filled = 0; filled < response.y.count; ++i) {
@@ -36,7 +39,10 @@ ElementalFits::ElementalFits(const Design& design, const Response& response)
     for (Index k = 0; k < a.cols; ++k)
       largest = std::max(largest, std::abs(row[k] = a.data[k * a.stride + i] * units_[k]));
     row[a.cols] = response.y.values[i];
-    const double shrink = largest > 0 ? 1 / largest : 0;
+    // Fitting a row this far out would drown all the others in its rounding.
+    const bool is_usable =
+        largest > 0 && !(std::abs(row[a.cols]) > kWild * response.size * largest);
+    const double shrink = is_usable ? 1 / largest : 0;
     for (Index k = 0; k <= a.cols; ++k) row[k] *= shrink;
   }
   Matrix free;
@@ -73,13 +79,16 @@ void ElementalFits::draw(Random& random, Matrix& free, Vector& x) const {
   const Index count = rows_.cols();
   start(units_.size(), free, x);
   Index taken = 0;
+  const auto take_point = [&](Index row) {
+    taken += take(row, taken, free, x);
+    if (is_paired_ && taken < rank_) taken += take(row ^ 1, taken, free, x);
+  };
   for (Index tries = 0; tries < 4 * rank_ && taken < rank_; ++tries)
-    taken += take(random.below(count), taken, free, x);
+    take_point(random.below(count));
   if (taken < rank_) {  // The rows still needed are rare, so visit them all, in a scrambled order.
     Index row = random.below(count), step = 1 + random.below(count);
     while (std::gcd(step, count) > 1) ++step;
-    for (Index i = 0; i < count && taken < rank_; ++i, row = (row + step) % count)
-      taken += take(row, taken, free, x);
+    for (Index i = 0; i < count && taken < rank_; ++i, row = (row + step) % count) take_point(row);
   }
   x.array() *= units_.array();
 }

@@ -23,6 +23,7 @@ class ElementalFits {
 
   Matrix rows_;  // A column for each row that is not left out: its balanced terms, then its y.
   Vector units_;
+  bool is_paired_;
   Index rank_ = 0;
 };
 

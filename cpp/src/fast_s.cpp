@@ -127,8 +127,9 @@ Finalists search_subsample(LinearIrls& model, const Response& response, const In
   const Buffer y(design.rows());
   for (Index i = 0; i < design.rows(); ++i)
     y.data()[i] = i < count ? response.y.values[rows[i]] : NAN;
-  Finalists finalists =
-      search(design, {{y.data(), design.rows(), count}, response.shift, response.size}, seed);
+  Finalists finalists = search(
+      design, {{y.data(), design.rows(), count}, response.shift, response.size, response.is_paired},
+      seed);
 
   std::vector<Candidate>& all = finalists.candidates;
   const auto alike = [](const Candidate& a, const Candidate& b) {

@@ -4,6 +4,7 @@
 // they wait until the textbook path has settled on one of them.
 #include "src/irls.h"
 
+#include "lsqcore/robust.h"
 #include "src/strips.h"
 
 namespace lsqcore {
@@ -33,6 +34,13 @@ double median_scale(const IrlsModel& model, double guess) {
   return median > model.rounding() ? median / kGaussianMedian : 0;
 }
 
+double outlier_weight(Loss loss) {
+  alignas(64) double values[kPacksPerStep * 8] = {
+      default_tuning(Loss::kBiweight, RobustMethod::kM)};
+  kernels().weigh(loss, values, padded(1), default_tuning(loss, RobustMethod::kM), values, nullptr);
+  return values[0];
+}
+
 Index weigh(Loss loss, const Sample& residuals, double cutoff, double* weights, double* slopes) {
   return static_cast<Index>(sum_over_strips(residuals.rows, [&](Index row, Index count) {
     return kernels().weigh(loss, residuals.values + row, count, cutoff, weights + row,
@@ -42,13 +50,14 @@ Index weigh(Loss loss, const Sample& residuals, double cutoff, double* weights, 
 
 IrlsOutcome Irls::run(IrlsModel& model, const IrlsPlan& plan, double scale) {
   const Sample residuals = model.residuals();
+  GradientSteps* shortcuts = plan.max_iterations > kTextbookSteps ? model.shortcuts() : nullptr;
   double moved = HUGE_VAL, drift = HUGE_VAL, unit = 0;
   Index kept = residuals.count;
   for (int done = 0;; ++done) {
     if (plan.rule != ScaleRule::kFixed) {
       const double before = std::exchange(scale, renew_scale(model, plan, scale));
       if (scale == 0) return {IrlsOutcome::kExact, 0, done, kept};
-      if (done > kCycling && plan.rule == ScaleRule::kMedian) scale = before + (scale - before) / 8;
+      if (done > kCycling) scale = before + (scale - before) / 8;
       if (done > 0) drift += std::abs(scale - before) / std::min(scale, before);
     }
     if (moved <= plan.tolerance) return {IrlsOutcome::kConverged, scale, done, kept};
@@ -59,16 +68,16 @@ IrlsOutcome Irls::run(IrlsModel& model, const IrlsPlan& plan, double scale) {
     for (Index i = 0; plan.damping != nullptr && i < residuals.rows; ++i)
       weights()[i] *= plan.damping[i];
 
-    if (drift > kStaleTriangle || plan.max_iterations <= kTextbookSteps) {
+    if (drift > kStaleTriangle || shortcuts == nullptr) {
       drift = moved = model.refit(weights(), scale);
       unit = scale;
       broyden_.restart();
     } else {
       if ((moved > settled_move(residuals.count) && done < kPatience) || done > kCycling)
         broyden_.restart();
-      model.gradient(weights(), unit, step_);
+      shortcuts->gradient(weights(), unit, step_);
       const double shortening = broyden_.improve(step_);
-      moved = model.move(step_, unit, scale);
+      moved = shortcuts->move(step_, unit, scale);
       drift += moved;
       moved *= shortening;
     }

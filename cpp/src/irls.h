@@ -5,9 +5,24 @@
 
 namespace lsqcore {
 
-// A model at its current parameters. J is the derivative of its fitted values, and R the triangle
-// of sqrt(W) J from the last refit. Calls that change the parameters renew the residuals, and
-// return how far those moved: the largest change of an r, over scale + |r|.
+// Calls that change a model's parameters renew its residuals, and return how far those moved: the
+// largest change of an r, over scale + |r|.
+
+// Cheaper steps than a refit. J is the derivative of the fitted values, and R the triangle of
+// sqrt(W) J from the last refit.
+class GradientSteps {
+ public:
+  // Writes inv(R') J' W r / unit.
+  virtual void gradient(const double* weights, double unit, Vector& out) = 0;
+
+  // Adds unit inv(R) step to the parameters.
+  virtual double move(const Vector& step, double unit, double scale) = 0;
+
+ protected:
+  ~GradientSteps() = default;
+};
+
+// A model at its current parameters.
 class IrlsModel {
  public:
   virtual Sample residuals() const = 0;
@@ -17,11 +32,7 @@ class IrlsModel {
 
   virtual double refit(const double* weights, double scale) = 0;
 
-  // Writes inv(R') J' W r / unit.
-  virtual void gradient(const double* weights, double unit, Vector& out) = 0;
-
-  // Adds unit inv(R) step to the parameters.
-  virtual double move(const Vector& step, double unit, double scale) = 0;
+  virtual GradientSteps* shortcuts() { return nullptr; }
 
  protected:
   ~IrlsModel() = default;
@@ -49,6 +60,9 @@ struct IrlsOutcome {
 
 // median(|r|) / 0.6745, or zero if that is rounding error.
 double median_scale(const IrlsModel& model, double guess);
+
+// A row with no more weight lies where a biweight of the same efficiency would reject it.
+double outlier_weight(Loss loss);
 
 // Kernels::weigh, on all threads.
 Index weigh(Loss loss, const Sample& residuals, double cutoff, double* weights,

@@ -27,6 +27,15 @@ double LinearIrls::subtract(const double* from, const Vector& x, double scale) {
     moved = std::max(moved, kernel.renew_residuals(from + part.row, part.spare, part.a.rows, scale,
                                                    r_.data() + part.row));
   });
+  if (response_.is_paired) {
+    const Eigen::Map<const Eigen::Array2Xd> pairs(r_.data(), 2, design_.rows() / 2);
+    distances_.resize(design_.rows());
+    for (Index i = 0; i < pairs.cols(); ++i) {
+      const double square = pairs.col(i).square().sum();
+      distances_[2 * i] = distances_[2 * i + 1] =
+          std::isnormal(square) ? std::sqrt(square) : std::hypot(pairs(0, i), pairs(1, i));
+    }
+  }
   return *std::max_element(moves_.begin(), moves_.end());
 }
 
@@ -44,19 +53,31 @@ void LinearIrls::start_plainly(const Response& response, double* weights) {
 }
 
 // Medians, because a row of huge values that happens to fit must not excuse the others.
-double LinearIrls::rounding() const {
+double LinearIrls::rounding_of_terms() const {
   const Vector& sizes = design_.sizes();
   const std::vector<double>& of_data = design_.rule().rounding;
-  double computed = response_.size, given = kEpsilon * std::abs(response_.shift);
+  double computed = response_.size, given = 0;
   for (Index k = 0; k < x_.size(); ++k) {
     computed += std::abs(x_[k]) * sizes[k];
     if (!of_data.empty()) given += std::abs(x_[k]) * of_data[k];
   }
-  return std::max(4 * kEpsilon * computed + given, DBL_MIN);
+  return 4 * kEpsilon * computed + given;
+}
+
+// Wild coefficients could pass off any residual as their rounding. So terms count only as far as
+// they could cancel in a sound fit.
+double LinearIrls::rounding() const {
+  const std::vector<double>& of_data = design_.rule().rounding;
+  double share = 1e3 * kEpsilon;
+  for (std::size_t k = 0; k < of_data.size(); ++k) {
+    if (design_.sizes()[k] > 0) share += 10 * of_data[k] / design_.sizes()[k];
+  }
+  const double of_terms = std::fmin(rounding_of_terms(), share * response_.size);
+  return std::max(of_terms + kEpsilon * std::abs(response_.shift), DBL_MIN);
 }
 
 double LinearIrls::refit(const double* weights, double scale) {
-  if (scale > 1e6 * rounding()) {
+  if (scale > 1e6 * (rounding() + rounding_of_terms())) {
     factor_.solve(weights, response_.y.values, x_);
     return subtract(response_.y.values, x_, scale);
   }
@@ -82,8 +103,7 @@ double LinearIrls::move(const Vector& step, double unit, double scale) {
 // Rows far from the middle carry more rounding, and the error of the coefficients as well. The
 // refit sharpens those, which lets in the rows that the first test missed.
 void LinearIrls::weigh_exact_rows(double* weights) {
-  const auto mark = [&] {
-    const double allowed = 8 * rounding();
+  const auto mark = [&](double allowed) {
     for_each_strip(design_.rows(), [&](Index row, Index count) {
       for (Index i = row; i < row + count; ++i) {
         weights[i] = std::abs(r_.data()[i]) <= allowed * std::max(design_.root(i), 1.0) +
@@ -91,9 +111,13 @@ void LinearIrls::weigh_exact_rows(double* weights) {
       }
     });
   };
-  mark();
+  mark(8 * rounding());
   refit(weights, rounding());
-  mark();
+  double largest = 0;  // The rounding of the largest rows that fit reaches every coefficient.
+  for (Index i = 0; i < design_.rows(); ++i) {
+    if (weights[i] > 0) largest = std::max(largest, std::abs(response_.y.values[i]));
+  }
+  mark(8 * rounding() + std::min(4 * kEpsilon * largest, 1e-6 * response_.size));
 }
 
 }  // namespace lsqcore

@@ -9,9 +9,12 @@ struct Response {
   Sample y;      // Less its shift, and times the roots of the prior weights.
   double shift;  // Zero without a constant term.
   double size;   // A typical magnitude in `y`.
+  // Whether rows 2 i and 2 i + 1 are the coordinates of one point. Both then count its distance as
+  // their residual.
+  bool is_paired = false;
 };
 
-class LinearIrls final : public IrlsModel {
+class LinearIrls final : public IrlsModel, GradientSteps {
  public:
   explicit LinearIrls(const Design& design);
 
@@ -25,7 +28,10 @@ class LinearIrls final : public IrlsModel {
   const Vector& coefficients() const { return x_; }
   WeightedFactor& factor() { return factor_; }
 
-  Sample residuals() const override { return {r_.data(), design_.rows(), response_.y.count}; }
+  Sample residuals() const override {
+    return {response_.is_paired ? distances_.data() : r_.data(), design_.rows(), response_.y.count};
+  }
+  GradientSteps* shortcuts() override { return this; }
   double rounding() const override;
   double refit(const double* weights, double scale) override;
   void gradient(const double* weights, double unit, Vector& out) override;
@@ -35,13 +41,14 @@ class LinearIrls final : public IrlsModel {
   void weigh_exact_rows(double* weights);
 
  private:
+  double rounding_of_terms() const;
   double subtract(const double* from, const Vector& x, double scale);
 
   const Design& design_;
   Response response_{};
   WeightedFactor factor_;
   Buffer r_;
-  Vector x_, change_;
+  Vector x_, change_, distances_;
   std::vector<double> moves_;
 };
 

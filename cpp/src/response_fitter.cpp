@@ -3,6 +3,7 @@
 #include "src/bad_values.h"
 #include "src/fast_s.h"
 #include "src/model_rows.h"
+#include "src/rare_levels.h"
 #include "src/strips.h"
 
 namespace lsqcore {
@@ -110,6 +111,7 @@ IrlsOutcome ResponseFitter::estimate(LinearIrls& model, const Response& response
     if (outcome.status != IrlsOutcome::kExact) {
       const bool started_well = outcome.status == IrlsOutcome::kConverged;
       std::copy_n(model.residuals().values, response.y.rows, s_residuals_.data());
+      outvote_in_rare_levels(model, tuning_ * outcome.scale);
       outcome = reweight(model, ScaleRule::kFixed, tuning_, outcome.scale);
       if (!started_well) outcome.status = IrlsOutcome::kUnfinished;
     } else {

@@ -7,13 +7,12 @@
 namespace lsqcore {
 namespace {
 
-constexpr Index kSpreadRows = 255;
 constexpr double kFar = 12;  // Median distances.
 
 }  // namespace
 
-Indices spread_rows(const double* roots, Index rows, Index count) {
-  const Index size = std::min(count, kSpreadRows);
+Indices spread_rows(const double* roots, Index rows, Index count, Index most) {
+  const Index size = std::min(count, most);
   Indices chosen(size);
   Random random(0, 0);  // Evenly spaced rows could all meet outliers that come periodically.
   for (Index k = 0; k < size; ++k) {

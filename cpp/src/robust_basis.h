@@ -5,8 +5,8 @@
 
 namespace lsqcore {
 
-// Up to 255 rows of positive weight, from all over. `roots` is null if every row has weight.
-Indices spread_rows(const double* roots, Index rows, Index count);
+// Up to `most` rows of positive weight, from all over. `roots` is null if every row has weight.
+Indices spread_rows(const double* roots, Index rows, Index count, Index most = 255);
 
 // The variables less their medians over those rows. These throw BadValue.
 Basis bulk_affine(const Points& x, bool intercept, const Indices& rows);

@@ -17,7 +17,8 @@ constexpr double kMostWeightRatio = 1e18;
 
 void require_positive(const char* name, double value) {
   if (value >= 1e-300 && value <= 1e300) return;
-  throw std::invalid_argument(name + (" must be positive and finite, got " + to_text(value)));
+  throw std::invalid_argument(name +
+                              (" must be positive, from 1e-300 to 1e300, got " + to_text(value)));
 }
 
 void require_options(const RobustOptions& options) {
@@ -56,13 +57,6 @@ struct Roots {
     kernels().root_weights(roots, rows, 1 / unit, roots, nullptr);
   }
 };
-
-double outlier_weight(Loss loss) {
-  alignas(64) double values[kPacksPerStep * 8] = {
-      default_tuning(Loss::kBiweight, RobustMethod::kM)};
-  kernels().weigh(loss, values, padded(1), default_tuning(loss, RobustMethod::kM), values, nullptr);
-  return values[0];
-}
 
 RobustModel empty_model(Basis basis, Index q) {
   const Index terms = basis.terms();

@@ -59,9 +59,9 @@ bool WeightedFactor::fold(const double* weights, const double* y, Matrix& r) {
                  block + (cols_ + 1) * stride_,
                  &part.lookahead});
   });
-  double largest = 0;
-  for (Index e = 0; e < r.size(); ++e) largest += std::abs(r.data()[e]);
-  return largest < 0x1p200 && is_clearly_independent(r);
+  double total = 0;
+  for (Index e = 0; e < r.size(); ++e) total += std::abs(r.data()[e]);
+  return total < 0x1p200 && is_clearly_independent(r);
 }
 
 void WeightedFactor::solve(const double* weights, const double* y, Vector& x) {

@@ -4,24 +4,29 @@ from ._f_test import FTest, f_test
 from ._linear_fit import LinearFit
 from ._lsqcore import __version__
 from ._lstsq import LstsqResult, lstsq
+from ._mapping import Mapping, fit_mapping
 from ._ols import design_matrix, ols
 from ._polyfit import polyfit
 from ._polynomial_fit import PolynomialFit, RobustPolynomialFit
-from ._results import ConvergenceWarning, RankWarning
+from ._results import ConvergenceWarning, FoldWarning, RankWarning
 from ._robust import biweight, robust_fit
 from ._robust_fit import RobustFit
 from ._runtime import BuildInfo, build_info, get_num_threads, set_num_threads
 from ._select_degree import DegreeSelection, select_degree
+from ._warp import Rectified, rectify, warp
 
 __all__ = [
     "BuildInfo",
     "ConvergenceWarning",
     "DegreeSelection",
     "FTest",
+    "FoldWarning",
     "LinearFit",
     "LstsqResult",
+    "Mapping",
     "PolynomialFit",
     "RankWarning",
+    "Rectified",
     "RobustFit",
     "RobustPolynomialFit",
     "__version__",
@@ -29,25 +34,19 @@ __all__ = [
     "build_info",
     "design_matrix",
     "f_test",
+    "fit_mapping",
     "get_num_threads",
     "lstsq",
     "ols",
     "polyfit",
+    "rectify",
     "robust_fit",
     "select_degree",
     "set_num_threads",
+    "warp",
 ]
 
 # Pickles name a class by its module. The public one stays put when files move.
-for _result in (
-    DegreeSelection,
-    FTest,
-    LinearFit,
-    LstsqResult,
-    PolynomialFit,
-    RankWarning,
-    ConvergenceWarning,
-    RobustFit,
-    RobustPolynomialFit,
-):
-    _result.__module__ = __name__
+for _name in __all__:
+    if isinstance(_public := globals()[_name], type):
+        _public.__module__ = __name__

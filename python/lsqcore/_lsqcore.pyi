@@ -54,6 +54,7 @@ class RobustModel(Model):
     iterations: NDArray[np.intc]
     converged: NDArray[np.intc]
     all_converged: bool
+    any_exact: bool
     def aliased_in(self, response: int, /) -> list[int]: ...
 
 def ols(
@@ -95,6 +96,43 @@ def robust_polyfit(
     /,
 ) -> tuple[RobustModel, _Floats, _Floats, _Floats]: ...
 def biweight(residuals: NDArray[Any], cutoff: float, /) -> _Floats: ...
+
+class Mapping:
+    def to_source(self, points: NDArray[Any], /) -> _Floats: ...
+    def to_target(self, points: NDArray[Any], /) -> _Floats: ...
+    def warp(
+        self,
+        image: NDArray[Any],
+        out: NDArray[Any],
+        taps: int,
+        border: int,
+        nodata: float | None,
+        fill: float | None,
+        antialias: bool,
+        geotransform: list[float] | None,
+        /,
+    ) -> bool: ...
+    def covering_grid(
+        self,
+        height: int,
+        width: int,
+        resolution: list[float] | None,
+        bounds: list[float] | None,
+        max_pixels: float | None,
+        /,
+    ) -> tuple[tuple[int, int], list[float], bool]: ...
+
+def fit_mapping(
+    source: _Floats,
+    target: _Floats,
+    weights: _Floats,
+    degree: int | None,
+    y_up: bool | None,
+    loss: int | None,
+    seed: int,
+    first_centre: float,
+    /,
+) -> tuple[Mapping, _Floats, _Floats, _Floats, NDArray[np.intc], bool, bool]: ...
 def degree_table(
     x: _Arrays,
     y: NDArray[Any],

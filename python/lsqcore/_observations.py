@@ -74,7 +74,7 @@ def line_up(
                 f"y must have shape ({n},) or ({n}, q), one row for each row of {name}, "
                 f"got shape {responses.shape}"
             )
-    return points, responses, None if weights is None else _own_weights(weights, points.shape)
+    return points, responses, None if weights is None else own_weights(weights, points.shape)
 
 
 def _line_up_grid(x: tuple[Any, ...], y: RealArray) -> tuple[Points, RealArray]:
@@ -90,7 +90,7 @@ def _line_up_grid(x: tuple[Any, ...], y: RealArray) -> tuple[Points, RealArray]:
     return points, y.reshape(points.shape)
 
 
-def _own_weights(weights: Any, shape: Shape) -> FloatArray:
+def own_weights(weights: Any, shape: Shape) -> FloatArray:
     """Return a flat float64 copy, with one weight for each point."""
     array = as_real_array(weights, "weights")
     fits_grid = len(shape) > 1 and 1 <= array.ndim <= len(shape)

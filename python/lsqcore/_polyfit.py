@@ -118,8 +118,10 @@ def polyfit(
     points, values, w = line_up(x, y, weights, "x", True)
     omit = omits(nan_policy)
     if loss == "squared":
-        if cutoff is not None or tuning is not None or method != "mm":
-            raise ValueError('method, cutoff and tuning need a robust loss; pass loss="biweight"')
+        if cutoff is not None or (tuning, method, max_iter, tol) != (None, "mm", MAX_ITER, TOL):
+            raise ValueError(
+                'method, cutoff, tuning, max_iter and tol need a robust loss; pass loss="biweight"'
+            )
         return run_fit(
             PolynomialFit, _lsqcore.polyfit, options, points, values, w, omit, names_of(y)
         )

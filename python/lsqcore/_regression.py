@@ -49,6 +49,7 @@ class Regression(Frozen):
 
     _X_NAME = "X"
     _TAKES_GRIDS = False
+    _NOT_FITTED = "too few observations to fit"
 
     def _variance_at(self, X: Any) -> Any:
         """The variance of each prediction, over the square of `_noise`."""

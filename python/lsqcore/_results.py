@@ -15,6 +15,10 @@ class ConvergenceWarning(RuntimeWarning):
     """An iterative fit stopped before it met its tolerance."""
 
 
+class FoldWarning(RuntimeWarning):
+    """A mapping turns part of a picture over, so it is not one to one there."""
+
+
 class Text(str):
     """A string that shows as itself at the prompt."""
 

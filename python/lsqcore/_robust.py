@@ -38,14 +38,18 @@ def _number(value: Any, name: str) -> float:
     return float(value)
 
 
-def robust_settings(
-    loss: Any, method: Any, tuning: Any, cutoff: Any, max_iter: Any, tol: Any, rng: Seed, omit: bool
-) -> Settings:
+def loss_number(loss: Any) -> int:
     if loss not in _LOSSES:
         raise ValueError(
             f"a robust loss must be 'biweight', 'huber' or 'cauchy', got {loss!r}; "
-            "for least squares use ols, or polyfit with loss='squared'"
+            "for least squares use ols, or leave the loss at 'squared' where that is the default"
         )
+    return _LOSSES.index(loss)
+
+
+def robust_settings(
+    loss: Any, method: Any, tuning: Any, cutoff: Any, max_iter: Any, tol: Any, rng: Seed, omit: bool
+) -> Settings:
     if method not in ("mm", "m"):
         raise ValueError(f"method must be 'mm' or 'm', got {method!r}")
     try:
@@ -55,19 +59,19 @@ def robust_settings(
     if steps < 1:
         raise ValueError(f"max_iter must be at least 1, got {steps}")
     return (
-        _LOSSES.index(loss),
+        loss_number(loss),
         method == "mm" and cutoff is None,
         None if tuning is None else _number(tuning, "tuning"),
         None if cutoff is None else _number(cutoff, "cutoff"),
         steps if steps < 1 << 30 else 1 << 30,
         _number(tol, "tol"),
-        rng if type(rng) is int and 0 <= rng < 1 << 63 else _draw_seed(rng),
+        seed_of(rng),
         omit,
     )
 
 
-def _draw_seed(rng: Seed) -> int:
-    if isinstance(rng, np.integer) and 0 <= rng < 1 << 63:
+def seed_of(rng: Seed) -> int:
+    if (type(rng) is int or isinstance(rng, np.integer)) and 0 <= rng < 1 << 63:
         return int(rng)
     try:
         return int(np.random.default_rng(rng).integers(1 << 63))
@@ -106,6 +110,14 @@ def run_robust(
             f"{which} did not converge in {max_iter} steps; "
             "see `converged`, and raise max_iter or tol",
             ConvergenceWarning,
+            stacklevel=3,
+        )
+    if model.any_exact and (tied := np.count_nonzero(fit._is_tied)):
+        warnings.warn(
+            f"most values of y are equal{'' if fit._is_single else f' in {tied} responses'}, so "
+            "the robust fit is that constant and all others are outliers; for ratings or counts "
+            "pass a cutoff, or use least squares",
+            RuntimeWarning,
             stacklevel=3,
         )
     return fit

@@ -31,6 +31,8 @@ class RobustFit(Regression):
     _method: str
     _cutoff: float | None
 
+    _NOT_FITTED = "too few observations to fit, or too few within the cutoff"
+
     def _each(self, values: Any) -> Any:
         return values[0] if self._is_single else values
 
@@ -86,6 +88,15 @@ class RobustFit(Regression):
     @property
     def _counted(self) -> Any:
         return ~np.isnan(self._residuals) & (self._prior > 0)
+
+    @statistic
+    def _is_tied(self) -> Any:
+        """Whether the fit is an exact constant that rejects over a quarter of the rows."""
+        rows = tuple(range(self._axes))
+        kept = np.where(self._robust_weights > 0, self._fitted, np.nan)
+        most, least = np.fmax.reduce(kept, rows), np.fmin.reduce(kept, rows)
+        is_flat = most - least <= 1e-12 * abs(most)
+        return (self.scale == 0) & is_flat & (4 * self.outliers.sum(rows) > self.n_observations)
 
     @statistic
     def r2(self) -> Any:

@@ -51,7 +51,7 @@ def _summarise(fit: "Regression", j: int, response: str) -> str:
 
     n = pick(fit.n_observations)
     if n == 0:
-        return f"Response {response}: too few observations to fit"
+        return f"Response {response}: {fit._NOT_FITTED}"
     residuals = pick(fit.residuals).reshape(-1)
     if fit._weights is not None:
         used = fit._weights > 0

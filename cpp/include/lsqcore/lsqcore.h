@@ -6,3 +6,4 @@
 #include "lsqcore/robust.h"
 #include "lsqcore/runtime.h"
 #include "lsqcore/views.h"
+#include "lsqcore/warp.h"
