@@ -37,6 +37,12 @@ def test_robust_line_example(tmp_path):
     assert (tmp_path / "line.png").stat().st_size > 10_000
 
 
+def test_rectify_map_example(tmp_path):
+    lines = run([ROOT / "examples" / "rectify_map.py", tmp_path / "map.png"]).splitlines()
+    assert [line.split()[0] for line in lines if line.endswith("outlier")] == ["7"]
+    assert (tmp_path / "map.png").stat().st_size > 10_000
+
+
 def test_surface_example():
     rows = [line.split() for line in run([ROOT / "examples" / "surface.py"]).splitlines()[3:5]]
     assert rows[0][2] == rows[1][2]  # Our r2 at both scales.

@@ -44,6 +44,8 @@ def test_older_cpus(cpu, isa):
             assert np.allclose((a * x.mT).sum(-1, keepdims=True), b, rtol=1e-12)
         t = np.arange(2000.0, 2030)
         assert lq.polyfit(t, t**2, 2).coef.tolist() == [0, 0, 1]
+        corners = np.array([[0, 0], [1, 0], [0, 1]])
+        assert lq.warp([[0.0, 2]], lq.fit_mapping(corners + 0.25, corners, 1))[0, 0] == 0.5
         print(lq.build_info()["isa"])
     """
     # OpenBLAS must pick its kernel for the emulated CPU. Asking for AVX-512 must be harmless.

@@ -37,6 +37,7 @@ class Warper {
       for (int channel = 0; channel < tile_.channels; channel += together_) {
         const char* source = tile_.source.data + channel * tile_.source.plane_stride;
         Real* values = values_ + channel * kLineLength;
+        fetch_ahead(source, row);
         blend_down<Taps>(source, Taps * together_, Taps == 1 ? values : columns_);
         if constexpr (Taps > 1) {
           if (!blend_across<Taps>(values))
@@ -105,6 +106,16 @@ class Warper {
       }
       store_vector(offsets + i, offset);
     }
+  }
+
+  // A tile's rows are too short for the processor to learn that the next tile continues them.
+  // Starting at another pixel in each row reaches all the cache lines of a rotated tile as well.
+  void fetch_ahead(const char* source, int row) const {
+    const int step = 1 + 47 / (together_ * int{sizeof(T)});
+    const int* offsets = offsets_;
+    source += tile_.ahead;
+    for (int i = row % step, width = tile_.ahead != 0 ? width_ : 0; i < width; i += step)
+      __builtin_prefetch(source + offsets[i], 0, 2);
   }
 
   template <int Taps>
@@ -285,8 +296,10 @@ class Warper {
   void write(int row) const {
     const int together = tile_.out.is_planar ? 1 : tile_.channels;
     for (int channel = 0; channel < tile_.channels; channel += together) {
-      pixels_.write(values_ + channel * kLineLength, together, width_,
-                    tile_.out.data + row * tile_.out.row_stride + channel * tile_.out.plane_stride,
+      char* out = tile_.out.data + row * tile_.out.row_stride + channel * tile_.out.plane_stride;
+      for (Index byte = 0, end = width_ * together * Index{sizeof(T)}; byte < end; byte += 64)
+        __builtin_prefetch(out + 2 * tile_.out.row_stride + byte, 1);
+      pixels_.write(values_ + channel * kLineLength, together, width_, out,
                     reinterpret_cast<Word*>(columns_));
     }
   }

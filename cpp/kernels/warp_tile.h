@@ -57,6 +57,7 @@ struct WarpTile {
   double least[2], most[2];
 
   TilePixels<const char> source;
+  Index ahead;  // From a tap to about the same tap of the next tile, for fetching it early.
   TilePixels<char> out;
   const Footprints* footprints;
   Index column, row;  // Of the tile, among the footprints or their samples.

@@ -207,8 +207,10 @@ TilePixels<const char> TileWarper::source_pixels(const Rectangle& window) {
   const bool is_inside =
       window.column >= 0 && window.row >= 0 && window.row + window.height <= image_.height &&
       (image_.width - window.column - window.width) * image_.col_stride >= kOverread;
+  // Rows a power of two apart share cache sets, and a steep line of taps would keep evicting them.
+  const bool thrashes = image_.row_stride % 2048 == 0 && std::abs(map_.at(1, 1, 0)) > 16;
   ImageView pixels;
-  if (is_inside && suits_kernel(image_) &&
+  if (is_inside && !thrashes && suits_kernel(image_) &&
       std::abs(image_.row_stride) < (Index{1} << 30) / window.height) {
     pixels = crop(image_, window, 0, image_.channels);
   } else {
@@ -245,6 +247,10 @@ void TileWarper::run_kernel(const Pass& pass, const Rectangle& part, const Point
   }
   const Eigen::Array<Index, 2, 1> corner = first.cast<Index>(), sides = size.cast<Index>();
   tile.source = source_pixels({corner[0], corner[1], sides[0], sides[1]});
+  if (tile.source.row_stride == image_.row_stride) {
+    const Point next = (map_.jacobian().col(0).array() * (tile.width / half[0])).max(-1e4).min(1e4);
+    tile.ahead = std::lrint(next[0]) * image_.col_stride + std::lrint(next[1]) * image_.row_stride;
+  }
   tile.footprints = &footprints_, tile.scratch = scratch_.data();
   tile.column = part.column - pass.column, tile.row = part.row - pass.row;
   if (pass.job == WarpTile::kAccumulate) return kernels().warp(tile);

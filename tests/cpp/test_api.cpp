@@ -65,6 +65,17 @@ int main() {
       robust_fit({{column(times, 7)}, column(readings, 7), std::nullopt}, true, {}, outputs);
   check(near(robust.coefficients[1], 2) && trust[3] == 0 && trust[4] == 1, "robust_fit");
 
+  const double source[] = {0.5, 0, 1.5, 0, 0.5, 1}, target[] = {0, 0, 1, 0, 0, 1};
+  MappingOptions affine;
+  affine.degree = 1;
+  const Mapping shift =
+      fit_mapping(row_major(source, 3, 2), row_major(target, 3, 2), affine).mapping;
+  const unsigned char picture[] = {10, 20, 40};
+  unsigned char warped[3];
+  warp(interleaved(picture, 1, 3), shift, interleaved(warped, 1, 3));
+  check(warped[0] == 15 && warped[1] == 30 && warped[2] == 0, "warp");
+  check(covering_grid(shift, 1, 3).width == 3, "covering_grid");
+
   const double one = 1;
   const MatrixView endless = strided(&one, Index{1} << 50, 1, 0, 0);
   {
