@@ -94,6 +94,27 @@ def test_a_robust_similarity_with_a_mistyped_coordinate(rng):
     assert mapping.outliers.nonzero()[0].tolist() == [4]
 
 
+@pytest.mark.parametrize("degree", [2, 3])
+def test_a_target_with_a_dropped_digit(rng, degree):
+    for _ in range(10):
+        source, target = clicks(rng, 25)
+        target[4, 1] /= 10
+        assert lq.fit_mapping(source, target, degree, loss="biweight").outliers[4]
+
+
+def test_clicks_on_whole_pixels_are_not_outliers():
+    target = np.indices((4, 4)).reshape(2, -1).T
+    assert not lq.fit_mapping(
+        np.round(target * [100.2, 100]), target, 1, loss="biweight"
+    ).outliers.any()
+
+
+def test_a_wrong_click_along_a_strip_is_not_blamed_on_the_layout():
+    target = np.indices((6, 2)).reshape(2, -1).T * [1600.0, 250]
+    source = target + [200, 0] * (np.arange(12) == 4)[:, None]
+    assert lq.fit_mapping(source, target, 1).loo_errors.argmax() == 4
+
+
 def test_the_inverse_of_a_strong_quadratic(rng):
     target = rng.uniform(0, 100, (20, 2))
     x, y = target.T
@@ -133,6 +154,8 @@ def test_degenerate_layouts(rng, loss):
     ):
         with pytest.raises(ValueError, match=message):
             lq.fit_mapping(source, target, degree, loss=loss)
+    with pytest.raises(ValueError, match="near one curve"):
+        lq.fit_mapping(*(circle + jitter), loss=loss, weights=[0.005] + [1] * 19)
 
 
 def test_gaps_and_bad_arguments(rng):
@@ -167,4 +190,4 @@ def test_pickles_of_format_1_still_open():
     again = lq.warp(np.eye(9), old.mapping, old.image.shape, geotransform=old.geotransform)
     assert_allclose(again, new.image, atol=1e-12)
     assert_allclose(old.mapping.to_target([3, 4]), new.mapping.to_target([3, 4]))
-    assert old.mapping.summary() == new.mapping.summary()
+    assert old.mapping.summary() == pickle.loads(pickle.dumps(new, 0)).mapping.summary()

@@ -247,7 +247,8 @@ def test_two_rows_of_a_level_outvote_the_third(rng):
     t, level = rng.standard_normal(200), np.arange(200) < 3
     y = (t + 5 * level)[:, None] + rng.standard_normal((200, 100))
     y[0] = -9999
-    assert_allclose(lq.robust_fit(np.column_stack([t, level]), y).coef[1], 5, atol=3)
+    residuals = lq.robust_fit(np.column_stack([t, level]), y).residuals[1:3]
+    assert np.all((residuals.min(0) < 1e-6) & (residuals.max(0) > -1e-6))
 
 
 def test_an_exact_line_over_twelve_decades():

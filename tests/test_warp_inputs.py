@@ -61,6 +61,21 @@ def test_a_mask_acts_as_nodata(rng, dtype):
     assert_array_equal(warped.filled(), expected, strict=True)
 
 
+@pytest.mark.parametrize("dtype", ["i8", "f2"])
+def test_other_dtypes_keep_the_rules_for_nodata(dtype):
+    shift = mapping_of(lambda x, y: (x + 0.25, y))
+    assert lq.warp(np.array([[-1, 3]], dtype), shift, nodata=0)[0, 0] > 0
+    gappy = np.array([[1, -9999, 1, 1]], dtype)
+    assert_array_equal(lq.warp(gappy, shift, nodata=-9999), gappy)
+    with pytest.raises(ValueError, match="fill must be a value"):
+        lq.warp(gappy, shift, fill=1e30)
+
+
+def test_map_coordinates_without_a_grid_warn():
+    with pytest.warns(RuntimeWarning, match="use rectify"):
+        lq.warp(np.ones((9, 9)), lq.fit_mapping(LATTICE, LATTICE + 5e5))
+
+
 def test_more_than_two_billion_pixels(tmp_path):
     image = np.memmap(tmp_path / "sparse", "u1", "w+", shape=(50_000, 50_000))
     image[-3:, -4:] = np.arange(12).reshape(3, 4)

@@ -39,6 +39,7 @@ void bind_linear_model(py::module_& module);
 void bind_lstsq(py::module_& module);
 void bind_robust(py::module_& module);
 void bind_runtime(py::module_& module);
+void bind_subspace(py::module_& module);
 void bind_warp(py::module_& module);
 
 }  // namespace lsqcore::bindings

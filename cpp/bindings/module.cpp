@@ -88,5 +88,16 @@ PYBIND11_MODULE(_lsqcore, module) {
   lsqcore::bindings::bind_lstsq(module);
   lsqcore::bindings::bind_robust(module);
   lsqcore::bindings::bind_runtime(module);
+  lsqcore::bindings::bind_subspace(module);
   lsqcore::bindings::bind_warp(module);
+
+  // Python's reduction for pickle protocols 0 and 1 aborts on these classes. That for 2 serves all.
+  namespace py = pybind11;
+  for (const char* name : {"LinearModel", "RobustModel", "Mapping", "Subspace"}) {
+    const py::object type = module.attr(name);
+    const auto reduce = [](const py::object& self, int) {
+      return py::module_::import("builtins").attr("object").attr("__reduce_ex__")(self, 2);
+    };
+    type.attr("__reduce_ex__") = py::cpp_function(reduce, py::is_method(type));
+  }
 }

@@ -107,6 +107,13 @@ LSQCORE_INLINE void transpose(Pack (&square)[kLanes]) {
   }
 }
 
+// Stops GCC from loading a value afresh for each product that uses it.
+LSQCORE_INLINE void keep_in_register([[maybe_unused]] Pack& a) {
+#if EIGEN_ARCH_x86_64
+  asm("" : "+v"(a.lanes));
+#endif
+}
+
 LSQCORE_INLINE void prefetch(const char* address) { packet::prefetch(address); }
 
 // Most kernels are templates on `Entry`, the type of one entry of a small matrix such as R:

@@ -1,7 +1,10 @@
 // Compiled for each instruction set, as warp.cpp is.
 #include "kernels/basis.h"
+#include "kernels/gaps.h"
 #include "kernels/lanes.h"
+#include "kernels/products.h"
 #include "kernels/reweight.h"
+#include "kernels/svd.h"
 
 #define LSQCORE_QUOTE(name) #name
 #define LSQCORE_NAME(name) LSQCORE_QUOTE(name)
@@ -58,6 +61,13 @@ constexpr Kernels make_table() {
   table.split = split;
   table.renew_residuals = renew_residuals;
   table.correlate = correlate;
+  table.add_cross = add_cross;
+  table.product = product;
+  table.reduce_columns = reduce_columns;
+  table.rotate = rotate;
+  table.find_gaps = find_gaps;
+  table.clear_gaps = clear_gaps;
+  table.solve_small_systems = solve_small_systems;
   table.warp = warp;
   table.lane_scratch = lane_scratch;
   table.solve_lanes = solve_lanes;

@@ -128,6 +128,24 @@ struct LaneStep {
   double* weight_range;  // Largest over smallest positive weight; NaN if one is invalid.
 };
 
+// One step towards a bidiagonal matrix. Column j loses row[j] times `pending`, and is reflected by
+// I - tau v v', where v[top] = 1. Its entry `top` goes to row[j], and for j > 0 that times the
+// column is added to `image`.
+struct ReductionStep {
+  Block columns;
+  Index top;
+  const double* v;
+  double tau;
+  const double* pending;
+  double *row, *image;
+};
+
+// Columns (a, b) become (cosine a + sine b, cosine b - sine a).
+struct Rotation {
+  int first, second;
+  double cosine, sine;
+};
+
 struct WarpTile;
 
 struct Kernels {
@@ -187,6 +205,24 @@ struct Kernels {
   // Adds A' W r / unit to `sums`. Rows of weight zero may hold anything. Needs a column of scratch.
   void (*correlate)(const Block& a, const double* weights, const double* residuals, double unit,
                     double* scratch, double* sums, Lookahead& lookahead);
+
+  // Adds a'b to `out`, whose columns have room for a multiple of 8 entries. With `upper`, entries
+  // below the diagonal may be skipped.
+  void (*add_cross)(const Block& a, const Block& b, bool upper, const Block& out,
+                    Lookahead& lookahead);
+  // Sets `out` to a b, or adds that to it.
+  void (*product)(const Block& a, const double* b, Index b_stride, bool adds, const Block& out);
+  void (*reduce_columns)(const ReductionStep& step);
+  // Applies them in order to kPacksPerStep * lanes rows.
+  void (*rotate)(const Rotation* rotations, Index count, double* strip, Index stride);
+
+  // `present` is 1 or 0 for each entry, or with a stride of zero for each whole row.
+  void (*find_gaps)(const Block& values, double nodata, bool nan_is_gap, double* present,
+                    Index present_stride);
+  void (*clear_gaps)(const Block& values, const double* present, Index present_stride);
+  // Each row is one semidefinite system, with its lower triangle packed by rows. Both are
+  // overwritten.
+  void (*solve_small_systems)(const Block& triangles, const Block& sides);
 
   void (*warp)(const WarpTile& tile);
 

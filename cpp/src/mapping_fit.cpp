@@ -28,8 +28,8 @@ ControlPoints read_points(const MatrixView& source, const MatrixView& target,
   require_view("target", target, n);
   if (source.cols != 2 || target.cols != 2)
     throw std::invalid_argument("source and target must have two columns, x and y");
-  if (!options.similarity && (options.degree < 1 || options.degree > kMaxDegree))
-    throw std::invalid_argument("degree must be from 1 to 1000, got " +
+  if (!options.similarity && (options.degree < 1 || options.degree > 98))
+    throw std::invalid_argument("degree must be from 1 to 98, got " +
                                 std::to_string(options.degree));
   const MatrixView weights = options.weights.value_or(MatrixView{});
   if (options.weights) require_weights_view(weights, n), require_valid_weights(weights, "");
@@ -83,28 +83,39 @@ Attempt attempt(const ControlPoints& points, const MappingOptions& options) {
   return result;
 }
 
-// The standard deviations of the kept source points across and along their line.
-Point spread_of(const ControlPoints& points, const Indices& kept) {
+// Of the kept source points.
+struct Spread {
+  double across = 0, along = 0;  // Standard deviations.
+  Eigen::Vector2d normal = Eigen::Vector2d::UnitX();
+};
+
+Spread spread_of(const ControlPoints& points, const Indices& kept) {
   Matrix centred = points.source(kept, kAll);
   centred.rowwise() -= centred.colwise().mean().eval();
   const double unit = centred.cwiseAbs().maxCoeff();
-  if (unit == 0) return Point::Zero();
+  if (unit == 0) return {};
   centred /= unit;
   // The eigenvalues would lose a width below 1e-8 of the length, but the direction keeps it.
   const Eigen::Matrix2d gram = centred.transpose() * centred;
   const Eigen::Matrix2d axes =
       Eigen::SelfAdjointEigenSolver<Eigen::Matrix2d>().computeDirect(gram).eigenvectors();
-  return (centred * axes).colwise().norm() * (unit / std::sqrt(static_cast<double>(kept.size())));
+  const Point sizes =
+      (centred * axes).colwise().norm() * (unit / std::sqrt(static_cast<double>(kept.size())));
+  return {sizes[0], sizes[1], axes.col(0)};
 }
 
+// Errors along the line say nothing about its width.
 bool is_on_a_line(const ControlPoints& points, const Attempt& result) {
-  const Point spread = spread_of(points, result.kept);
-  return spread[0] <= std::min(3 * result.noise, spread[1] / 20);
+  const Spread spread = spread_of(points, result.kept);
+  const Matrix residuals = result.fit.residuals(result.kept, kAll);
+  const double share = std::sqrt(2.0) * (residuals * spread.normal).norm() / residuals.norm();
+  const double noise = std::fmax(share * result.noise, rounding_in_pixels(points, result.fit));
+  return spread.across <= std::min(3 * noise, spread.along / 20);
 }
 
 // Noise gives full rank to points along a line or a curve, but it is then all that the fit follows.
 void require_good_layout(const ControlPoints& points, const Attempt& result) {
-  const double length = spread_of(points, result.kept)[1];
+  const double length = spread_of(points, result.kept).along;
   const std::string fault = "the control points cannot determine " + points.model_name();
   if (length <= rounding_in_pixels(points, result.fit))
     throw TooFewPoints(fault + ": they coincide in the source");
@@ -112,16 +123,18 @@ void require_good_layout(const ControlPoints& points, const Attempt& result) {
   if (is_on_a_line(points, result)) {
     throw TooFewPoints(fault +
                        ": to within their errors they lie along one line in the source; "
-                       "add points off that line");
+                       "add points off that line, or if one is wrong pass loss=\"biweight\"");
   }
   // Halfway from each point to the mean, any sound layout pins the mapping down.
   Matrix probes = points.target(result.kept, kAll);
   probes = (probes.rowwise() + probes.colwise().mean()).eval() / 2;
   Vector variances(probes.rows());
-  evaluate_leverage(result.fit.polynomial, {view_of(probes)}, variances.data());
-  const double gain = std::sqrt(variances.maxCoeff() * result.fit.weights(result.kept).mean());
-  if (gain > 20 && gain * result.noise > length / 50 &&
-      points.weights(result.kept).minCoeff() > 1e-2) {
+  const Vector evenly = (result.fit.weights.array() > 0).cast<double>();
+  evaluate_leverage(
+      evenly == result.fit.weights ? result.fit.polynomial : fit_points(points, evenly).polynomial,
+      {view_of(probes)}, variances.data());
+  const double gain = std::sqrt(variances.maxCoeff());
+  if (gain > 20 && gain * result.noise > length / 50) {
     throw TooFewPoints(fault +
                        ": they lie near one curve, or leave a gap where the mapping is "
                        "uncertain by " +

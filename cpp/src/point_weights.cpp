@@ -3,6 +3,7 @@
 // compared with how well the others can predict it. So after an S-estimate the loop runs on
 // studentised distances.
 #include "lsqcore/robust.h"
+#include "src/bases.h"
 #include "src/control_points.h"
 #include "src/fast_s.h"
 #include "src/model_rows.h"
@@ -14,6 +15,9 @@ namespace {
 // From the tuning for one Gaussian residual to that for the length of two. For the biweight, 50%
 // breakdown takes a cutoff of 2.661 standard deviations and 95% efficiency takes 5.123.
 constexpr double kTuningForPairs = 5.123 / 2.661 * kBreakdownTuning / 4.685;
+
+// Clicks on whole pixels err by 0.29 pixel, even where most of them happen to fit exactly.
+constexpr double kScaleOfWholePixels = 0.29 * 2.661 / kBreakdownTuning;
 
 // A point that the others predict less well than this, in variances, gets no more allowance.
 constexpr double kMostLeverage = 1e4;
@@ -35,11 +39,35 @@ Matrix paired_terms(const ControlPoints& points, const Matrix& target) {
   return terms;
 }
 
+// How far each counted point is from the median one, over the median of those distances.
+Vector remoteness(const Matrix& all, const Indices& counted) {
+  const Matrix some = all(counted, kAll);
+  const std::vector<double> middle =
+      typical_values(view_of(some), spread_rows(nullptr, some.rows(), some.rows()));
+  Vector distances = Vector::Constant(padded(some.rows()), NAN);
+  distances.head(some.rows()) =
+      (some.rowwise() - Eigen::RowVector2d(middle.data())).cwiseAbs().rowwise().sum();
+  return distances / median_size({distances.data(), distances.size(), some.rows()});
+}
+
+// A target with a mistyped digit is so remote that a polynomial can reach it at no cost to the
+// others. Its source is not remote, which gives it away.
+Indices plausible_points(const ControlPoints& points) {
+  const Vector in_source = remoteness(points.source, points.counted),
+               in_target = remoteness(points.target, points.counted);
+  Indices plausible;
+  for (std::size_t k = 0; k < points.counted.size(); ++k) {
+    if (!(in_target[k] > 20 * std::max(in_source[k], 1.0))) plausible.push_back(points.counted[k]);
+  }
+  return static_cast<Index>(plausible.size()) > points.needed() ? plausible : points.counted;
+}
+
 // 1 for the points that the S-estimate of a sample keeps, and 0 for all others.
 Vector trusted_points(const ControlPoints& points, std::uint64_t seed) {
-  Indices sample =
-      spread_rows(points.weights.data(), points.size(), static_cast<Index>(points.counted.size()),
-                  std::max<Index>(1000, 20 * points.needed()));
+  const Indices plausible = plausible_points(points);
+  const auto size = static_cast<Index>(plausible.size());
+  Indices sample = spread_rows(nullptr, size, size, std::max<Index>(1000, 20 * points.needed()));
+  for (Index& point : sample) point = plausible[point];
   const auto count = 2 * static_cast<Index>(sample.size());
   const Matrix terms = paired_terms(points, points.target(sample, kAll));
   Vector roots = Vector::Zero(padded(count)), y = Vector::Constant(padded(count), NAN);
@@ -106,8 +134,11 @@ PointWeights weigh_points(const ControlPoints& points, Loss loss, std::uint64_t 
   const Sample sizes = model.residuals();
   Irls irls(sizes.rows);
   const double tuning = kTuningForPairs * default_tuning(loss, RobustMethod::kM);
-  const IrlsOutcome outcome =
+  IrlsOutcome outcome =
       irls.run(model, {loss, tuning, ScaleRule::kMScale, 500, 1e-6, points.needed()}, 0);
+  const Eigen::ArrayXXd source = points.source(points.counted, kAll);
+  if (outcome.scale < kScaleOfWholePixels && (source == source.round()).all())
+    outcome = irls.run(model, {loss, tuning, ScaleRule::kFixed, 500, 1e-6}, kScaleOfWholePixels);
   Vector weights = Eigen::Map<const Vector>(irls.weights(), points.size());
   for (Index i = 0; i < points.size() && outcome.status == IrlsOutcome::kExact; ++i)
     weights[i] = sizes.values[i] <= 100 * model.rounding();

@@ -2,10 +2,12 @@
 
 from ._f_test import FTest, f_test
 from ._linear_fit import LinearFit
+from ._low_rank import LowRankModel, subspace_distance
 from ._lsqcore import __version__
 from ._lstsq import LstsqResult, lstsq
 from ._mapping import Mapping, fit_mapping
 from ._ols import design_matrix, ols
+from ._pca import als, pca, ppca
 from ._polyfit import polyfit
 from ._polynomial_fit import PolynomialFit, RobustPolynomialFit
 from ._results import ConvergenceWarning, FoldWarning, RankWarning
@@ -13,23 +15,29 @@ from ._robust import biweight, robust_fit
 from ._robust_fit import RobustFit
 from ._runtime import BuildInfo, build_info, get_num_threads, set_num_threads
 from ._select_degree import DegreeSelection, select_degree
+from ._subspace_fit import AlsFit, PpcaFit, SubspaceFit
 from ._warp import Rectified, rectify, warp
 
 __all__ = [
+    "AlsFit",
     "BuildInfo",
     "ConvergenceWarning",
     "DegreeSelection",
     "FTest",
     "FoldWarning",
     "LinearFit",
+    "LowRankModel",
     "LstsqResult",
     "Mapping",
     "PolynomialFit",
+    "PpcaFit",
     "RankWarning",
     "Rectified",
     "RobustFit",
     "RobustPolynomialFit",
+    "SubspaceFit",
     "__version__",
+    "als",
     "biweight",
     "build_info",
     "design_matrix",
@@ -38,11 +46,14 @@ __all__ = [
     "get_num_threads",
     "lstsq",
     "ols",
+    "pca",
     "polyfit",
+    "ppca",
     "rectify",
     "robust_fit",
     "select_degree",
     "set_num_threads",
+    "subspace_distance",
     "warp",
 ]
 

@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,17 @@ def as_real_columns(values: Any, name: str) -> tuple[RealArray, ...]:
         if any(column.base is None or column.base is not columns[0].base for column in columns):
             return tuple(columns)
     return (as_real_array(values, name),)
+
+
+def as_number(value: Any, name: str) -> float | None:
+    """For an option that is one real number, or None."""
+    if value is None or type(value) is float:
+        return value
+    if isinstance(value, np.ndarray):
+        value = value[()]
+    if not isinstance(value, Real | np.bool_):
+        raise TypeError(f"{name} must be one number, got {value!r}")
+    return float(value)
 
 
 def names_of(values: Any) -> Names:

@@ -133,6 +133,34 @@ def fit_mapping(
     first_centre: float,
     /,
 ) -> tuple[Mapping, _Floats, _Floats, _Floats, NDArray[np.intc], bool, bool]: ...
+
+class Subspace:
+    samples: int
+    mean: _Floats
+    scale: _Floats
+    deviations: _Floats
+    components: _Floats
+    axis_deviations: _Floats
+    residual_deviation: float
+    def keep_axes(self, axes: int, /) -> None: ...
+    def transform(
+        self, x: NDArray[Any], axes: int, nodata: float | None, nan: bool, with_distances: bool, /
+    ) -> tuple[_Floats, _Floats]: ...
+    def inverse_transform(self, scores: NDArray[Any], /) -> _Floats: ...
+
+def pca(
+    x: NDArray[Any], axes: int | None, standardise: bool, nodata: float | None, nan: bool, /
+) -> Subspace: ...
+def als(
+    x: NDArray[Any],
+    axes: int,
+    centre: bool,
+    max_iter: int,
+    tol: float,
+    seed: int,
+    nodata: float | None,
+    /,
+) -> tuple[Subspace, _Floats, bool]: ...
 def degree_table(
     x: _Arrays,
     y: NDArray[Any],

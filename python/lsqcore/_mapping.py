@@ -78,6 +78,11 @@ class Mapping(Frozen):
         return (self._weights > 0) & ~self.outliers
 
     @statistic
+    def _target_distance(self) -> float:
+        """From the target's origin to the nearest control point."""
+        return float(np.hypot(*self._target[self._kept].T).min())
+
+    @statistic
     def rmse(self) -> float:
         """The root mean square distance, unweighted, without outliers and points of weight 0."""
         return float(np.hypot.reduce(self.residuals[self._kept], None) / np.sqrt(self._kept.sum()))
@@ -204,6 +209,8 @@ def fit_mapping(
         raise ValueError(f"pixel_origin must be 'center' or 'corner', got {pixel_origin!r}")
     if isinstance(degree, str) and degree != "similarity":
         raise ValueError(f"degree must be a whole number or 'similarity', got {degree!r}")
+    if y_up is not None and degree != "similarity":
+        raise ValueError("y_up is for a similarity; a polynomial finds the direction of y itself")
     order = None if isinstance(degree, str) else checked_degree(degree, "degree")
     w = np.ones(len(src)) if weights is None else own_weights(weights, (len(src),))
     if omits(nan_policy):

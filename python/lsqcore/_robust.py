@@ -3,14 +3,13 @@
 import operator
 import warnings
 from collections.abc import Callable
-from numbers import Real
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _lsqcore
-from ._arrays import FloatArray, Names, RealArray, as_real_array, names_of
+from ._arrays import FloatArray, Names, RealArray, as_number, as_real_array, names_of
 from ._observations import NanPolicy, Points, line_up, omits, usable_rows
 from ._ols import first_term
 from ._results import ConvergenceWarning
@@ -26,16 +25,6 @@ MAX_ITER = 500
 TOL = 1e-8
 _LOSSES = ("biweight", "huber", "cauchy")
 _ALL = slice(None)
-
-
-def _number(value: Any, name: str) -> float:
-    if type(value) is float:
-        return value
-    if isinstance(value, np.ndarray):
-        value = value[()]
-    if not isinstance(value, Real) or isinstance(value, bool):
-        raise TypeError(f"{name} must be one positive number, got {value!r}")
-    return float(value)
 
 
 def loss_number(loss: Any) -> int:
@@ -61,10 +50,10 @@ def robust_settings(
     return (
         loss_number(loss),
         method == "mm" and cutoff is None,
-        None if tuning is None else _number(tuning, "tuning"),
-        None if cutoff is None else _number(cutoff, "cutoff"),
+        as_number(tuning, "tuning"),
+        as_number(cutoff, "cutoff"),
         steps if steps < 1 << 30 else 1 << 30,
-        _number(tol, "tol"),
+        as_number(tol, "tol") or 0.0,
         seed_of(rng),
         omit,
     )
@@ -211,5 +200,5 @@ def biweight(residuals: ArrayLike, cutoff: float) -> FloatArray:
     """
     values = as_real_array(residuals, "residuals")
     order: Literal["C", "F"] = "F" if values.flags.fnc else "C"
-    weights = _lsqcore.biweight(values.reshape(-1, order=order), _number(cutoff, "cutoff"))
+    weights = _lsqcore.biweight(values.reshape(-1, order=order), as_number(cutoff, "cutoff") or 0.0)
     return weights.reshape(values.shape, order=order)[()]

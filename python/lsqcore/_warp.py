@@ -2,6 +2,7 @@
 
 import math
 import operator
+import warnings
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -9,7 +10,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import RealArray, as_real_array
+from ._arrays import RealArray, as_number, as_real_array
+from ._float_copies import from_floats, held, suits_kernel, to_floats
 from ._images import as_image, channels_last, checked_channel_axis, is_masked_array
 from ._mapping import Degree, Mapping, PixelOrigin, fit_mapping, warn_of_fold
 from ._observations import NanPolicy
@@ -51,14 +53,6 @@ def _numbers(values: Any, name: str, count: int) -> list[float] | None:
     return list(map(float, array))
 
 
-def _value(value: Any, name: str) -> float | None:
-    if value is None:
-        return None
-    if not isinstance(value, Real | np.bool_):
-        raise TypeError(f"{name} must be one number, got {value!r}")
-    return float(value)
-
-
 def _output(image: RealArray, axis: int, shape: Any, out: Any) -> RealArray:
     """Return the array to write, with the axes of `image`."""
     if out is not None and (not isinstance(out, np.ndarray) or out.ndim != image.ndim):
@@ -88,37 +82,6 @@ def _output(image: RealArray, axis: int, shape: Any, out: Any) -> RealArray:
     return result
 
 
-def _as_floats(image: RealArray, mask: Any) -> RealArray:
-    """For masked images, and dtypes that the kernel lacks."""
-    if image.dtype.kind in "iu" and image.itemsize == 8:
-        valid = np.ones((), bool) & np.logical_not(mask)
-        if (
-            max(int(image.max(initial=0, where=valid)), -int(image.min(initial=0, where=valid)))
-            > 2**53
-        ):
-            raise ValueError(
-                "image holds integers beyond 2**53; convert it to float64 to round them"
-            )
-    narrow = image.itemsize <= 2 or image.dtype.char == "f"
-    floats = image.astype(np.float32 if narrow else np.float64)
-    np.copyto(floats, np.nan, where=mask)
-    return floats
-
-
-def _store(floats: RealArray, out: RealArray) -> None:
-    """Round and saturate in place, and copy. NaN becomes 0 in integers."""
-    if out.dtype.kind in "iu":
-        limits = np.iinfo(out.dtype)
-        floats.clip(limits.min, min(limits.max, 2**62), floats)
-    elif out.dtype.kind == "b":
-        floats.clip(0, 1, floats)
-    elif out.itemsize == 2:
-        floats.clip(-65504, 65504, floats, where=np.isfinite(floats))
-    if out.dtype.kind != "f":
-        np.nan_to_num(np.rint(floats, floats), copy=False)
-    np.copyto(out, floats, "unsafe")
-
-
 def _resample(
     image: Any,
     mapping: Mapping,
@@ -140,35 +103,30 @@ def _resample(
     if hasattr(geotransform, "to_gdal"):
         geotransform = geotransform.to_gdal()
     grid = _numbers(geotransform, "geotransform", 6)
-    fill, nodata = _value(fill, "fill"), _value(nodata, "nodata")
+    fill, nodata = as_number(fill, "fill"), as_number(nodata, "nodata")
     values, is_masked = as_image(image), is_masked_array(image)
     if out is not None and (is_masked or is_masked_array(out)):
         raise TypeError("out cannot be used with masked arrays; pass image.filled(v) and nodata=v")
     axis = checked_channel_axis(channel_axis, values.ndim)
-    result = written = _output(values, axis, shape, out)
-    if is_masked or not (
-        values.dtype.char in "fd" or (values.dtype.kind != "f" and values.itemsize <= 4)
-    ):
-        values = _as_floats(values, np.ma.getmask(image) if is_masked else False)
-        written = np.empty(result.shape, values.dtype)
-        fill = math.nan if is_masked and fill is None else fill
-    elif out is not None and np.may_share_memory(values, out):
-        values = values.copy()
+    result = _output(values, axis, shape, out)
 
-    options = _TAPS[interpolation], _BORDERS.index(border), nodata, fill, bool(antialias), grid
-    folds = mapping._native.warp(
-        channels_last(values, axis), channels_last(written, axis), *options
-    )
-    if is_masked:
-        mask = np.isnan(written) | (written == nodata if nodata is not None else False)
-        written[mask] = np.asarray(image.fill_value if nodata is None else nodata).astype(
-            result.dtype
-        )
-        _store(written, result)
-        return np.ma.MaskedArray(result, mask, fill_value=image._fill_value), folds
-    if written is not result:
-        _store(written, result)
-    return result, folds
+    def run(source: RealArray, to: RealArray, gap: Any, outside: Any) -> bool:
+        options = _TAPS[interpolation], _BORDERS.index(border), gap, outside, bool(antialias), grid
+        return mapping._native.warp(channels_last(source, axis), channels_last(to, axis), *options)
+
+    if suits_kernel(values.dtype) and not is_masked:
+        overlaps = out is not None and np.may_share_memory(values, out)
+        return result, run(values.copy() if overlaps else values, result, nodata, fill)
+
+    fill, nodata = held(fill, "fill", values.dtype), held(nodata, "nodata", values.dtype)
+    floats = to_floats(values, np.ma.getmask(image) if is_masked else False, nodata)
+    written = np.empty(result.shape, floats.dtype)
+    fills_gaps = (is_masked or nodata is not None) and (fill is None or fill == nodata)
+    folds = run(floats, written, None, math.nan if fills_gaps else float(fill or 0))
+    gaps = from_floats(written, result, nodata)
+    return np.ma.MaskedArray(
+        result, gaps, fill_value=image._fill_value
+    ) if is_masked else result, folds
 
 
 def warp(
@@ -230,6 +188,13 @@ def warp(
     result, folds = _resample(image, mapping, shape, geotransform, *options, out)
     if folds:
         warn_of_fold("inside the picture")
+    if geotransform is None and mapping._target_distance > 10 * sum(result.shape) + 10_000:
+        warnings.warn(
+            "the targets of the control points lie far from the output, whose pixel [row, column] "
+            "is the target (column, row); for map coordinates use rectify, or pass geotransform",
+            RuntimeWarning,
+            stacklevel=2,
+        )
     return result
 
 
@@ -298,11 +263,11 @@ def rectify(
         rng=rng,
     )
     shape, geotransform, is_cut = mapping._native.covering_grid(
-        height, width, *extent, _value(max_pixels, "max_pixels")
+        height, width, *extent, as_number(max_pixels, "max_pixels")
     )
     options = interpolation, border, fill, nodata, antialias, channel_axis
-    held = image if is_masked_array(image) else values
-    result, folds = _resample(held, mapping, shape, geotransform, *options, None)
+    given = image if is_masked_array(image) else values
+    result, folds = _resample(given, mapping, shape, geotransform, *options, None)
     if (folds or is_cut) and not mapping.folds:
         warn_of_fold("inside the picture")
     return Rectified(result, mapping, tuple(geotransform))

@@ -5,5 +5,6 @@
 #include "lsqcore/lstsq.h"
 #include "lsqcore/robust.h"
 #include "lsqcore/runtime.h"
+#include "lsqcore/subspace.h"
 #include "lsqcore/views.h"
 #include "lsqcore/warp.h"

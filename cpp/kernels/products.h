@@ -1,0 +1,110 @@
+// Products of blocks, with each tile of the result held in registers.
+#pragma once
+#include "kernels/fetcher.h"
+
+namespace lsqcore::LSQCORE_ISA {
+
+// The sums over the lanes of kLanes products come from one transposition.
+template <int Cols>
+LSQCORE_INLINE void cross_tile(const Block a, Index first, const double* b, Index b_stride,
+                               double* out, Index out_stride) {
+  const double* columns[kLanes];
+  Pack sums[Cols][kLanes];
+  LSQCORE_UNROLL
+  for (int u = 0; u < kLanes; ++u) {
+    columns[u] = a.data + lesser(first + u, a.cols - 1) * a.stride;
+    LSQCORE_UNROLL
+    for (int j = 0; j < Cols; ++j) sums[j][u] = 0.0;
+  }
+  for (Index i = 0; i < a.rows; i += kLanes) {
+    Pack right[Cols];
+    LSQCORE_UNROLL
+    for (int j = 0; j < Cols; ++j) right[j] = Pack::load(b + j * b_stride + i);
+    LSQCORE_UNROLL
+    for (int u = 0; u < kLanes; ++u) {
+      Pack left = Pack::load(columns[u] + i);
+      keep_in_register(left);
+      LSQCORE_UNROLL
+      for (int j = 0; j < Cols; ++j) sums[j][u] = multiply_add(left, right[j], sums[j][u]);
+    }
+  }
+  constexpr double kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  LSQCORE_UNROLL
+  for (int j = 0; j < Cols; ++j) {
+    transpose(sums[j]);
+    LSQCORE_UNROLL
+    for (int width = kLanes / 2; width > 0; width /= 2) {
+      LSQCORE_UNROLL
+      for (int u = 0; u < width; ++u) sums[j][u] = sums[j][u] + sums[j][u + width];
+    }
+    double* to = out + j * out_stride + first;
+    (Pack::load(to) +
+     where_less(Pack::load(kNumbers), static_cast<double>(a.cols - first), sums[j][0]))
+        .store(to);
+  }
+}
+
+inline void add_cross(const Block& a, const Block& b, bool upper, const Block& out,
+                      Lookahead& lookahead) {
+  for (Index first = 0; first < a.cols; first += kLanes) {
+    for (Index j = upper ? first : 0; j < b.cols; j += 3) {
+      if (lookahead.next != lookahead.end) {
+        const Index lines = lookahead.pace / 64 + 1;
+        Fetcher fetcher(lookahead, a.data, lines);
+        for (Index line = 0; line < lines; ++line) fetcher.fetch();
+      }
+      with_constant<3>(b.cols - j, [&](auto cols) {
+        cross_tile<cols>(a, first, b.data + j * b.stride, b.stride, out.data + j * out.stride,
+                         out.stride);
+      });
+    }
+  }
+}
+
+constexpr int kProductPacks = kRegisters / 8;
+
+template <int Cols>
+LSQCORE_INLINE void product_tile(const Block a, Index i, const double* b, Index b_stride, bool adds,
+                                 double* out, Index out_stride) {
+  Pack sums[Cols][kProductPacks];
+  LSQCORE_UNROLL
+  for (int j = 0; j < Cols; ++j) {
+    LSQCORE_UNROLL
+    for (int u = 0; u < kProductPacks; ++u)
+      sums[j][u] = adds ? Pack::load(out + j * out_stride + i + u * kLanes) : 0.0;
+  }
+  for (Index k = 0; k < a.cols; ++k) {
+    Pack left[kProductPacks];
+    LSQCORE_UNROLL
+    for (int u = 0; u < kProductPacks; ++u)
+      left[u] = Pack::load(a.data + k * a.stride + i + u * kLanes);
+    LSQCORE_UNROLL
+    for (int j = 0; j < Cols; ++j) {
+      const Pack right = b[j * b_stride + k];
+      LSQCORE_UNROLL
+      for (int u = 0; u < kProductPacks; ++u) sums[j][u] = multiply_add(left[u], right, sums[j][u]);
+    }
+  }
+  LSQCORE_UNROLL
+  for (int j = 0; j < Cols; ++j) {
+    LSQCORE_UNROLL
+    for (int u = 0; u < kProductPacks; ++u) sums[j][u].store(out + j * out_stride + i + u * kLanes);
+  }
+}
+
+inline void product(const Block& a, const double* b, Index b_stride, bool adds, const Block& out) {
+  constexpr Index kDepth = 96;  // So that a strip of `a` stays in the first-level cache.
+  for (Index k = 0; k == 0 || k < a.cols; k += kDepth) {
+    const Block part{a.data + k * a.stride, a.rows, lesser(kDepth, a.cols - k), a.stride};
+    for (Index i = 0; i < a.rows; i += kProductPacks * kLanes) {
+      for (Index j = 0; j < out.cols; j += 6) {
+        with_constant<6>(out.cols - j, [&](auto cols) {
+          product_tile<cols>(part, i, b + j * b_stride + k, b_stride, adds || k > 0,
+                             out.data + j * out.stride, out.stride);
+        });
+      }
+    }
+  }
+}
+
+}  // namespace lsqcore::LSQCORE_ISA

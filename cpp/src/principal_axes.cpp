@@ -1,0 +1,171 @@
+#include "src/principal_axes.h"
+
+#include "src/factor.h"
+#include "src/model_rows.h"
+
+namespace lsqcore {
+namespace {
+
+constexpr double kTolerance = 1e-10;
+
+// From eigenvalue k to the nearest other.
+double gap_at(const Vector& values, Index k) {
+  const double below = values[k] - (k + 1 < values.size() ? values[k + 1] : 0);
+  return k > 0 ? std::min(below, values[k - 1] - values[k]) : below;
+}
+
+// A vector errs by the rounding over its gap. Where the eigenvalue is itself large, a small gap
+// would cost the factor's route nearly as much.
+bool survives_squaring(const Vector& values, Index wanted, double size) {
+  for (Index k = 0; k < wanted; ++k) {
+    if (!(2 * kEpsilon * size < kTolerance * gap_at(values, k) || values[k] > 1e-3 * size))
+      return false;
+  }
+  return true;
+}
+
+Index block_size(Index wanted) { return round_up(wanted + 2, 6); }
+
+}  // namespace
+
+Axes axes_of(Svd svd) {
+  const Index wanted = svd.vectors.cols();
+  return {svd.values.head(wanted), std::move(svd.vectors),
+          row_norm(svd.values.data() + wanted, svd.values.size() - wanted, 1)};
+}
+
+std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size) {
+  Svd svd = right_svd(std::move(gram), wanted);
+  size = std::max(size, svd.values[0]);
+  const Index rest = svd.values.size() - wanted;
+  const double doubt = 2 * kEpsilon * size * std::sqrt(static_cast<double>(rest));
+  if (!survives_squaring(svd.values, wanted, size) ||
+      doubt > kTolerance * svd.values.tail(rest).sum())
+    return std::nullopt;
+  svd.values = svd.values.cwiseSqrt();
+  return axes_of(std::move(svd));
+}
+
+bool iteration_pays(Index rows, Index cols, Index wanted) {
+  return std::min(rows, cols) >= 200 + 24 * block_size(wanted);
+}
+
+std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total) {
+  const Index p = samples.cols(), b = block_size(wanted),
+              most = std::min(samples.x.rows(), p) / (3 * b) * b;
+  std::vector<Panel> blocks;
+  Matrix projected;
+  Panel next = random_panel(p, b, 0);
+  orthonormalise(next);
+  for (Index size = b; size <= std::min(most, 40 * b); size += b) {
+    blocks.push_back(std::move(next));
+    next = project(samples, blocks.back(), false).pull;
+    const auto deflate = [&](bool records) {
+      double removed = 0;
+      for (std::size_t j = 0; j < blocks.size(); ++j) {
+        const Panel overlap = cross(blocks[j].block(), next.block());
+        if (records) projected.block(j * b, size - b, b, b) = overlap.matrix();
+        next.matrix() -= product(blocks[j], overlap.matrix()).matrix();
+        removed += overlap.matrix().squaredNorm();
+      }
+      return removed;
+    };
+    projected.conservativeResize(size, size);
+    deflate(true);
+    Svd ritz = right_svd(Panel(Matrix(projected.selfadjointView<Eigen::Upper>())), wanted);
+    // All that a Ritz vector misses by lies in what the last block leaves.
+    const Vector misses =
+        product(next, ritz.vectors.matrix().bottomRows(b)).matrix().colwise().norm();
+    bool is_done = true;
+    for (Index k = 0; k < wanted; ++k)
+      is_done &= misses[k] <=
+                 std::max(kTolerance * gap_at(ritz.values, k), 16 * kEpsilon * ritz.values[0]);
+    if (is_done) {
+      if (!survives_squaring(ritz.values, wanted, ritz.values[0])) return std::nullopt;
+      Panel vectors(p, wanted);
+      for (std::size_t j = 0; j < blocks.size(); ++j)
+        vectors.matrix() += product(blocks[j], ritz.vectors.matrix().middleRows(j * b, b)).matrix();
+      double rest = total - ritz.values.head(wanted).sum();
+      if (rest < 1e-4 * total) rest = project(samples, vectors, true).residual_squares;
+      return Axes{ritz.values.head(wanted).cwiseSqrt(), std::move(vectors), std::sqrt(rest)};
+    }
+    // Once the data are exhausted what is left is rounding, and may lie wholly in the old blocks.
+    orthonormalise(next);
+    for (double removed = 1; removed > 0.01; orthonormalise(next)) removed = deflate(false);
+  }
+  return std::nullopt;
+}
+
+// R less its first row and column, from the factor of [1 | X].
+CentredFactor centred_factor(const Samples& samples, bool centre) {
+  const Index n = samples.x.rows(), p = samples.cols(), skip = centre;
+  Basis basis;
+  basis.variables = p, basis.has_constant = centre;
+  basis.shifts.assign(samples.shift.begin(), samples.shift.end());
+  const Points points{samples.x};
+  const ModelRows rows(basis, points);
+  const std::vector<std::uint8_t> present = samples.rows_present();
+  const Weights weights =
+      present.empty() ? unit_weights(n) : scan_weights(column(present.data(), n), n);
+  try {
+    Factor factor = factorize({rows, weights}, p + skip);
+    if (factor.is_short()) {  // It holds the rows themselves, and no triangle yet.
+      Matrix square = Matrix::Zero(p + skip, p + skip);
+      square.topRows(factor.r.rows()) = factor.r;
+      const std::vector<int> exponents = factor.exponents;
+      factor = factorize({ArrayRows(view_of(square)), unit_weights(p + skip)}, p + skip);
+      for (Index k = 0; k < p + skip; ++k) factor.exponents[k] += exponents[k];
+    }
+    for (Index k = 0; k < p + skip; ++k)
+      scale_by_power_of_two(factor.r.col(k).data(), k + 1, factor.exponents[k]);
+    if (!factor.r.allFinite()) throw BadValue{};
+    CentredFactor out{
+        {Vector::Constant(p, static_cast<double>(weights.count)), Vector::Zero(p), Vector(p)},
+        Panel(factor.r.bottomRightCorner(p, p))};
+    if (centre)
+      out.moments.means = samples.shift + factor.r.row(0).tail(p).transpose() / factor.r(0, 0);
+    for (Index k = 0; k < p; ++k) out.moments.norms[k] = row_norm(&out.r.matrix()(0, k), k + 1, 1);
+    return out;
+  } catch (const BadValue&) {
+    samples.require_finite();
+    throw std::range_error("the differences within X are beyond float64; rescale it");
+  }
+}
+
+void require_axes(Index axes, Index samples, Index variables) {
+  const Index most = std::min(samples, variables);
+  if (axes >= 1 && axes <= most) return;
+  throw std::invalid_argument("k must be from 1 to " + std::to_string(most) + " for " +
+                              std::to_string(samples) + " samples of " + std::to_string(variables) +
+                              " variables, got " + std::to_string(axes));
+}
+
+Subspace subspace_without_axes(const Moments& moments, Index samples, bool standardise) {
+  Subspace subspace;
+  subspace.samples = samples;
+  subspace.mean.assign(moments.means.begin(), moments.means.end());
+  for (Index k = 0; k < moments.norms.size(); ++k) {
+    const double deviation = moments.norms[k] / std::sqrt(std::max(moments.counts[k] - 1, 1.0));
+    subspace.scale.push_back(standardise && deviation > 0 ? deviation : 1);
+    subspace.deviations.push_back(deviation / subspace.scale.back());
+  }
+  return subspace;
+}
+
+// Entries that symmetry makes equal must not be ranked by their rounding, so the first of them
+// wins.
+void set_axes(Subspace& subspace, const Axes& axes) {
+  const double root = std::sqrt(static_cast<double>(std::max<Index>(subspace.samples - 1, 1)));
+  subspace.residual_deviation = axes.residual_norm / root;
+  subspace.components.reserve(axes.vectors.matrix().size());
+  for (Index k = 0; k < axes.norms.size(); ++k) {
+    const auto axis = axes.vectors.matrix().col(k);
+    const double largest = axis.lpNorm<Eigen::Infinity>() * (1 - 1e-7);
+    const double lead = *std::find_if(axis.begin(), axis.end() - 1,
+                                      [=](double v) { return std::abs(v) >= largest; });
+    for (const double entry : axis) subspace.components.push_back(lead < 0 ? 0 - entry : entry);
+    subspace.axis_deviations.push_back(axes.norms[k] / root);
+  }
+}
+
+}  // namespace lsqcore
