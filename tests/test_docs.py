@@ -43,6 +43,17 @@ def test_rectify_map_example(tmp_path):
     assert (tmp_path / "map.png").stat().st_size > 10_000
 
 
+def test_low_rank_example(tmp_path):
+    lines = run([ROOT / "examples" / "low_rank.py", tmp_path / "rank.png"]).splitlines()
+    assert len({line.split()[1] for line in lines[:3]}) == 1
+    assert "Elbow at k = 3" in lines
+
+
+def test_bands_example(tmp_path):
+    assert "100.00%" in run([ROOT / "examples" / "bands.py", tmp_path / "bands.png"])
+    assert (tmp_path / "bands.png").stat().st_size > 10_000
+
+
 def test_surface_example():
     rows = [line.split() for line in run([ROOT / "examples" / "surface.py"]).splitlines()[3:5]]
     assert rows[0][2] == rows[1][2]  # Our r2 at both scales.

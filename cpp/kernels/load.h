@@ -37,7 +37,8 @@ LSQCORE_INLINE Pack read_pack(const char* address) {
 // Transposes square tiles in registers. The last tile of each direction overlaps the one before.
 template <class T>
 void load_contiguous_rows(const MatrixView& from, double* to, Index stride) {
-  constexpr int kRowsAhead = 48;  // The processor cannot foresee this order of access.
+  // The processor cannot foresee this order of access.
+  const Index ahead = from.cols > 128 ? kLanes : 48;
   const char* data = static_cast<const char*>(from.data);
   const Index rows = from.rows, cols = from.cols, row_stride = from.row_stride;
   for (Index next_row = 0; next_row < rows; next_row += kLanes) {
@@ -49,7 +50,7 @@ void load_contiguous_rows(const MatrixView& from, double* to, Index stride) {
       LSQCORE_UNROLL
       for (int u = 0; u < kLanes; ++u) tile[u] = read_pack<T>(corner + u * row_stride);
       LSQCORE_UNROLL
-      for (int u = 0; u < kLanes; ++u) prefetch(corner + (u + kRowsAhead) * row_stride);
+      for (int u = 0; u < kLanes; ++u) prefetch(corner + (u + ahead) * row_stride);
       transpose(tile);
       LSQCORE_UNROLL
       for (int u = 0; u < kLanes; ++u) tile[u].store(to + (k + u) * stride + i);

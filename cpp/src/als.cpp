@@ -96,8 +96,10 @@ class GappyAls {
     size_ = std::sqrt(total / share / k);
     ridge_per_loss_ = (n_ + p) / size_ / std::max(spare, entries / 10);
     ridge_ = std::max(std::min(ridge_per_loss_ * axes_.residual_norm * axes_.residual_norm,
-                               share * axes_.norms[k_ - 1] / 2),
+                               axes_.norms[k_ - 1] / 2),
                       kLeastRidge * size_);
+    // With few entries to spare there are false minima. A ridge that falls slowly leads past them.
+    least_fall_ = spare < entries * 0.75 ? 0.7 : 0;
     axes_.norms /= share;
   }
 
@@ -173,7 +175,8 @@ class GappyAls {
              (svd.values - axes_.norms).norm() / size_;
     axes_ = {svd.values, std::move(next), std::sqrt(squares)};
     const double before =
-        std::exchange(ridge_, std::clamp(ridge_per_loss_ * squares, kLeastRidge * size_, ridge_));
+        std::exchange(ridge_, std::clamp(std::max(ridge_per_loss_ * squares, least_fall_ * ridge_),
+                                         kLeastRidge * size_, ridge_));
     return drift + (before - ridge_) / size_;
   }
 
@@ -182,7 +185,7 @@ class GappyAls {
   const double n_;
   Axes axes_;
   double size_;  // Of a typical singular value.
-  double ridge_, ridge_per_loss_;
+  double ridge_, ridge_per_loss_, least_fall_;
 };
 
 void require_options(const GridView& x, Index axes, const AlsOptions& options) {
@@ -224,7 +227,9 @@ AlsFit als(const GridView& x, Index k, const AlsOptions& options) {
   Axes axes;
   if (has_gaps) {  // The start is roughly the SVD of the table with its means filled in.
     AlsFit rough;
-    Axes start = alternate(samples, total, k, {options.centre, 6, 1e-2, options.seed, {}}, rough);
+    Axes start =
+        alternate(samples, total, k,
+                  {options.centre, n * p < 100'000 ? 30 : 3, 1e-2, options.seed, {}}, rough);
     axes = GappyAls(samples, moments, total, std::move(start), options.centre).run(options, fit);
     fit.subspace.mean.assign(samples.shift.begin(), samples.shift.end());
     axes.residual_norm *= std::sqrt(static_cast<double>(n * p) / moments.counts.sum());

@@ -1,4 +1,5 @@
 // The public PCA: argument checks, and the choice of route.
+#include "runtime/pool.h"
 #include "src/bad_values.h"
 #include "src/principal_axes.h"
 
@@ -89,8 +90,10 @@ Subspace by_transpose(const Samples& samples, const PcaOptions& options) {
   // The mean, once rounded, would be too coarse under a large offset.
   const Vector offsets = product(wide, present / moments.counts[0]).matrix(),
                units = inverse_scales(subspace);
-  for (Index i = 0; i < n; ++i)
-    wide.matrix().col(i) = (wide.matrix().col(i) - present[i] * offsets).cwiseProduct(units);
+  parallel(n, piece_count(16.0 * static_cast<double>(n * p), n), [&](Tasks& tasks) {
+    while (const auto i = tasks.next())
+      wide.matrix().col(*i) = (wide.matrix().col(*i) - present[*i] * offsets).cwiseProduct(units);
+  });
 
   const GridView view(wide.view());
   const Samples variables{view, {}};

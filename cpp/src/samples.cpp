@@ -155,7 +155,8 @@ void Samples::require_finite() const {
 Moments moments_of(Samples samples, bool centre) {
   const Index p = samples.cols();
   samples.factors.resize(0);
-  centre ? samples.shift_by_medians() : void(samples.shift = Vector::Zero(p));
+  if (!centre) samples.shift = Vector::Zero(p);
+  if (samples.shift.size() == 0) samples.shift_by_medians();
   Panel sums = sums_of(samples);
   const Eigen::ArrayXd squares = sums.matrix().col(1);
   Vector factors = Vector::Ones(p);

@@ -76,6 +76,10 @@ int main() {
   check(warped[0] == 15 && warped[1] == 30 && warped[2] == 0, "warp");
   check(covering_grid(shift, 1, 3).width == 3, "covering_grid");
 
+  const double cloud[] = {0, 0, 3, 4, 6, 8, 9, NAN};
+  check(near(pca(row_major(cloud, 3, 2)).components[1], 0.8), "pca");
+  check(std::abs(als(row_major(cloud, 4, 2), 1).subspace.components[1] - 0.8) < 1e-6, "als");
+
   const double one = 1;
   const MatrixView endless = strided(&one, Index{1} << 50, 1, 0, 0);
   {
