@@ -98,6 +98,25 @@ def test_most_cells_missing(rng, noise):
         assert np.linalg.norm((fit.reconstruct() - truth)[gaps]) < 0.9 * np.linalg.norm(truth[gaps])
 
 
+@pytest.mark.parametrize("share", [0, 0.1])
+def test_empty_rows_do_not_count(rng, share):
+    x = with_gaps(rng, lq.LowRankModel(8, 2, 0.1).rvs(200)[2], share)
+    fit, expected = lq.als(np.vstack([x, np.full((600, 8), np.nan)]), 2), lq.als(x, 2)
+    assert fit.n_samples == 200
+    assert_allclose(fit.correlation, expected.correlation, atol=1e-6)
+    assert_allclose(fit.reconstruction_errors, expected.reconstruction_errors, rtol=1e-6)
+
+
+def test_a_column_of_nanoseconds():
+    x = np.column_stack([1e12 * np.arange(500), 5 * lq.LowRankModel(20, 3, 0.2).rvs(500)[2]])
+    assert lq.subspace_distance(lq.als(x, 4), lq.pca(x, 4)) < 1e-6
+
+
+def test_rows_with_fewer_values_than_axes_do_not_prevent_convergence(rng):
+    components, _, x = lq.LowRankModel(12, 3, 0).rvs(200)
+    assert lq.subspace_distance(lq.als(with_gaps(rng, x, 0.6), 3), components) < 1e-6
+
+
 def test_new_samples_may_have_gaps(rng):
     x = lq.LowRankModel(15, 2, 0).rvs(60)[2]
     fit = lq.als(x[:50], 2)
@@ -110,6 +129,11 @@ def test_bad_input(rng):
     for values, options, message in (
         (x * [1, np.nan, 1, 1], {}, "column 1 of X is missing"),
         (x * [1, np.inf, 1, 1], {}, "infinity"),
+        (
+            np.where((np.arange(9) < 4)[:, None] ^ (np.arange(4) < 2), x, np.nan),
+            {},
+            "links column 2",
+        ),
         (x[:, :1], {}, "k must be from 1 to 1"),
         (x, {"tol": 0}, "tol must be positive"),
         (x, {"max_iter": 0}, "max_iter must be"),

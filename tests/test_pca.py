@@ -159,6 +159,7 @@ def test_choosing_k():
     shares, fit = np.cumsum(lq.pca(x).explained_variance_ratio), lq.pca(x, 0.6)
     assert shares[fit.n_components - 2] < 0.6 <= shares[fit.n_components - 1]
     assert_allclose(fit.reconstruction_errors[-1], fit.loss(x), rtol=1e-12)
+    assert lq.pca(lq.LowRankModel(6, 5, 0.01).rvs(500)[2], "elbow").n_components == 5
     assert lq.pca(x, 1.0).n_components == 20
     for k in (0, 21, 1.5, "knee"):
         with pytest.raises(ValueError, match="k must be"):
@@ -186,6 +187,7 @@ def test_new_samples_are_checked(rng):
     fit = lq.pca(frame, 2)
     for call, message in (
         (lambda: fit.transform(frame[list("bac")]), "columns of the fit"),
+        (lambda: fit.transform(frame.iloc[0, ::-1]), "columns of the fit"),
         (lambda: fit.transform(np.ones((2, 4))), "must have 3 variables"),
         (lambda: fit.transform([[1, np.nan, 1]]), "must be finite"),
         (lambda: fit.transform(frame, 3), "from 1 to 2"),

@@ -84,6 +84,7 @@ void run_unlocked(double work, const std::function<void()>& call) {
 }  // namespace lsqcore::bindings
 
 PYBIND11_MODULE(_lsqcore, module) {
+  lsqcore::bindings::bind_latent(module);
   lsqcore::bindings::bind_linear_model(module);
   lsqcore::bindings::bind_lstsq(module);
   lsqcore::bindings::bind_robust(module);
@@ -93,7 +94,7 @@ PYBIND11_MODULE(_lsqcore, module) {
 
   // Python's reduction for pickle protocols 0 and 1 aborts on these classes. That for 2 serves all.
   namespace py = pybind11;
-  for (const char* name : {"LinearModel", "RobustModel", "Mapping", "Subspace"}) {
+  for (const char* name : {"LatentModel", "LinearModel", "RobustModel", "Mapping", "Subspace"}) {
     const py::object type = module.attr(name);
     const auto reduce = [](const py::object& self, int) {
       return py::module_::import("builtins").attr("object").attr("__reduce_ex__")(self, 2);

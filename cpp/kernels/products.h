@@ -61,6 +61,67 @@ inline void add_cross(const Block& a, const Block& b, bool upper, const Block& o
   }
 }
 
+inline void dots(const Block& block, const double* v, double* out) {
+  const Block a = block;
+  for (Index first = 0; first < a.cols; first += 4) {
+    with_constant<4>(a.cols - first, [&](auto count) {
+      constexpr int kCount = count;
+      const double* columns = a.data + first * a.stride;
+      Pack sums[kCount][2];
+      LSQCORE_UNROLL
+      for (int k = 0; k < kCount; ++k) sums[k][0] = sums[k][1] = 0.0;
+      for (Index i = 0; i < a.rows; i += 2 * kLanes) {
+        LSQCORE_UNROLL
+        for (int e = 0; e < 2 * kCount; ++e) {
+          const Index at = i + e % 2 * kLanes;
+          sums[e / 2][e % 2] = multiply_add(Pack::load(columns + e / 2 * a.stride + at),
+                                            Pack::load(v + at), sums[e / 2][e % 2]);
+        }
+      }
+      LSQCORE_UNROLL
+      for (int k = 0; k < kCount; ++k) out[first + k] = sum(sums[k][0] + sums[k][1]);
+    });
+  }
+}
+
+// For each column k and row i, out[i] = add(entry, number(k), i, out[i]).
+template <class Number, class Add>
+LSQCORE_INLINE void add_over_columns(const Block a, double* out, Number number, Add add) {
+  for (Index first = 0; first < a.cols; first += 4) {
+    with_constant<4>(a.cols - first, [&](auto count) {
+      constexpr int kCount = count;
+      const double* columns = a.data + first * a.stride;
+      Pack numbers[kCount];
+      LSQCORE_UNROLL
+      for (int k = 0; k < kCount; ++k) numbers[k] = number(first + k);
+      for (Index i = 0; i < a.rows; i += kLanes) {
+        Pack total = Pack::load(out + i);
+        LSQCORE_UNROLL
+        for (int k = 0; k < kCount; ++k)
+          total = add(Pack::load(columns + k * a.stride + i), numbers[k], i, total);
+        total.store(out + i);
+      }
+    });
+  }
+}
+
+inline void add_combination(const Block& a, const double* multiples, double* out) {
+  add_over_columns(
+      a, out, [=](Index k) { return multiples[k]; },
+      [](Pack entry, Pack multiple, Index, Pack total) {
+        return multiply_add(entry, multiple, total);
+      });
+}
+
+inline void add_squared_deviations(const Block& a, const double* mean, double* out) {
+  add_over_columns(
+      a, out, [&](Index k) { return -a.data[k * a.stride]; },
+      [=](Pack entry, Pack minus_first, Index i, Pack total) {
+        const Pack deviation = multiply_add(Pack::load(mean + i), minus_first, entry);
+        return multiply_add(deviation, deviation, total);
+      });
+}
+
 constexpr int kProductPacks = kRegisters / 8;
 
 template <int Cols>

@@ -63,6 +63,9 @@ constexpr Kernels make_table() {
   table.correlate = correlate;
   table.add_cross = add_cross;
   table.product = product;
+  table.dots = dots;
+  table.add_combination = add_combination;
+  table.add_squared_deviations = add_squared_deviations;
   table.reduce_columns = reduce_columns;
   table.rotate = rotate;
   table.find_gaps = find_gaps;

@@ -212,6 +212,11 @@ struct Kernels {
                     Lookahead& lookahead);
   // Sets `out` to a b, or adds that to it.
   void (*product)(const Block& a, const double* b, Index b_stride, bool adds, const Block& out);
+  // out = a'v, and out += a multiples.
+  void (*dots)(const Block& a, const double* v, double* out);
+  void (*add_combination)(const Block& a, const double* multiples, double* out);
+  // For each column, adds the squares of it less `mean` times its first entry.
+  void (*add_squared_deviations)(const Block& a, const double* mean, double* out);
   void (*reduce_columns)(const ReductionStep& step);
   // Applies them in order to kPacksPerStep * lanes rows.
   void (*rotate)(const Rotation* rotations, Index count, double* strip, Index stride);

@@ -60,7 +60,7 @@ Axes alternate(const Samples& samples, double total, Index k, const AlsOptions& 
       return {ritz.values, product(v, ritz.vectors.matrix()), std::sqrt(loss)};
 
     for (Index j = 0; j < k; ++j) {  // An axis that holds only rounding would wander for ever.
-      if (at.gram(j, j) < 1e-26 * total) at.pull.matrix().col(j).setZero();
+      if (at.gram(j, j) < 1e-29 * total) at.pull.matrix().col(j).setZero();
     }
     const Matrix inverse = invert_triangle(leading_triangle(root, k));
     const Panel gain = product(at.pull, inverse);
@@ -71,7 +71,7 @@ Axes alternate(const Samples& samples, double total, Index k, const AlsOptions& 
     next = product(next, ritz.vectors.matrix());
     orthonormalise(next);
     const double move =
-        move_between(v, next, (ritz.values.array() > 1e-12 * ritz.values[0]).count());
+        move_between(v, next, (ritz.values.array() > 3e-15 * ritz.values[0]).count());
     fit.converged = settling.is_done(move) && (is_explicit || loss >= 1e-4 * total);
     v = std::move(next);
     checkpoint();
@@ -83,12 +83,13 @@ Axes alternate(const Samples& samples, double total, Index k, const AlsOptions& 
 // rises, and so neither does the loss.
 class GappyAls {
  public:
-  GappyAls(Samples& samples, const Moments& moments, double total, Axes start, bool centre)
+  GappyAls(Samples& samples, Index rows, const Moments& moments, double total, Axes start,
+           bool centre)
       : samples_(samples),
         p_(samples.cols()),
         k_(start.norms.size()),
         terms_(k_ + centre),
-        n_(static_cast<double>(samples.x.rows())),
+        n_(static_cast<double>(rows)),
         axes_(std::move(start)) {
     const double p = static_cast<double>(p_), k = static_cast<double>(k_),
                  entries = moments.counts.sum();
@@ -98,8 +99,9 @@ class GappyAls {
     ridge_ = std::max(std::min(ridge_per_loss_ * axes_.residual_norm * axes_.residual_norm,
                                axes_.norms[k_ - 1] / 2),
                       kLeastRidge * size_);
-    // With few entries to spare there are false minima. A ridge that falls slowly leads past them.
-    least_fall_ = spare < entries * 0.75 ? 0.7 : 0;
+    // With few entries, or few to spare, there are false minima. A ridge that falls slowly leads
+    // past them.
+    least_fall_ = spare < entries * 0.75 || entries < 20'000 ? 0.7 : 0;
     axes_.norms /= share;
   }
 
@@ -158,21 +160,22 @@ class GappyAls {
     v.matrix() += change.matrix().leftCols(k_);
 
     // Centring U and sharing the singular values evenly lower the penalty, and keep the product.
-    double drift = 0;
+    // Only the step itself counts as a move: rows with few entries make the sharing noisy.
+    double drift = change.matrix().leftCols(k_).norm() / std::sqrt(size_);
     if (terms_ > k_) {
       const Vector mean = sums.block(below, k_, k_, 1) / n_;
-      const Vector step = change.matrix().col(k_) + v.matrix() * mean, before = samples_.shift;
-      samples_.shift += step.cwiseQuotient(samples_.factors);
-      drift =
-          (samples_.shift - before).cwiseProduct(samples_.factors).norm() * std::sqrt(n_) / size_;
+      const auto step = change.matrix().col(k_).array();
+      const Eigen::ArrayXd rounding =
+          4 * kEpsilon * samples_.shift.cwiseProduct(samples_.factors).cwiseAbs();
+      drift += (step.abs() - rounding).max(0.0).matrix().norm() * std::sqrt(n_) / size_;
+      samples_.shift += (step.matrix() + v.matrix() * mean).cwiseQuotient(samples_.factors);
       gram -= n_ * mean * mean.transpose();
     }
     const Panel scaled = product(v, root_of(gram).transpose());
     const Svd svd = right_svd(Panel(scaled.matrix()), k_);
     Panel next = product(scaled, svd.vectors.matrix());
     orthonormalise(next);
-    drift += move_between(axes_.vectors, next, (svd.values.array() > 1e-7 * size_).count()) +
-             (svd.values - axes_.norms).norm() / size_;
+    drift += move_between(axes_.vectors, next, (svd.values.array() > 1e-11 * size_).count());
     axes_ = {svd.values, std::move(next), std::sqrt(squares)};
     const double before =
         std::exchange(ridge_, std::clamp(std::max(ridge_per_loss_ * squares, least_fall_ * ridge_),
@@ -189,9 +192,7 @@ class GappyAls {
 };
 
 void require_options(const GridView& x, Index axes, const AlsOptions& options) {
-  require_view("X", x, x.rows());
-  if (x.rows() < 2 || x.cols() < 1)
-    throw TooFewPoints("X must have at least 2 samples and 1 variable");
+  require_table(x);
   require_axes(axes, x.rows(), x.cols());
   if (options.max_iterations < 1) throw std::invalid_argument("max_iter must be at least 1");
   if (!(options.tolerance > 0))
@@ -202,7 +203,7 @@ void require_options(const GridView& x, Index axes, const AlsOptions& options) {
 
 AlsFit als(const GridView& x, Index k, const AlsOptions& options) {
   require_options(x, k, options);
-  const Index n = x.rows(), p = x.cols();
+  const Index p = x.cols();
   Samples samples{x, {options.nodata, true}, true};
   const Moments moments = moments_of(samples, options.centre);
   Index emptiest = 0;
@@ -210,15 +211,19 @@ AlsFit als(const GridView& x, Index k, const AlsOptions& options) {
   if (fewest == 0)
     throw TooFewPoints("column " + std::to_string(emptiest) +
                        " of X is missing in every row; drop it");
+  const Index n = fewest < static_cast<double>(x.rows()) ? rows_with_values(samples) : x.rows();
+  require_axes(k, n, p);
   const bool has_gaps = fewest < static_cast<double>(n);
   if (has_gaps && k > kMostAxesWithGaps)
     throw std::invalid_argument("with gaps k must be at most 200, got " + std::to_string(k));
+  if (has_gaps) require_linked_columns(samples);
   const double norm = row_norm(moments.norms.data(), p, 1);
   const double unit = norm > 1e-300 && (has_gaps || norm < 1e-20 || norm > 1e20)
                           ? std::ldexp(1.0, std::ilogb(norm))
                           : 1;
   const double total = std::max(norm / unit * (norm / unit), 1e-100);
-  if (!has_gaps) samples.gaps = {}, samples.by_entry = false;
+  samples.by_entry = has_gaps;
+  if (!has_gaps && n == x.rows()) samples.gaps = {};
   samples.shift = moments.means;
   if (has_gaps || unit != 1) samples.factors = Vector::Constant(p, 1 / unit);
 
@@ -230,7 +235,7 @@ AlsFit als(const GridView& x, Index k, const AlsOptions& options) {
     Axes start =
         alternate(samples, total, k,
                   {options.centre, n * p < 100'000 ? 30 : 3, 1e-2, options.seed, {}}, rough);
-    axes = GappyAls(samples, moments, total, std::move(start), options.centre).run(options, fit);
+    axes = GappyAls(samples, n, moments, total, std::move(start), options.centre).run(options, fit);
     fit.subspace.mean.assign(samples.shift.begin(), samples.shift.end());
     axes.residual_norm *= std::sqrt(static_cast<double>(n * p) / moments.counts.sum());
   } else if (n > 2 * p && p < 64 + 24 * k) {  // The factor gives the same steps as the rows.

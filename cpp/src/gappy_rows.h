@@ -10,6 +10,11 @@ constexpr Index pair_count(Index size) { return size * (size + 1) / 2; }
 // Column r (r + 1) / 2 + c of `out`, for c <= r, becomes the product of columns r and c.
 void multiply_pairs(const Block& columns, const Block& out);
 
+// These take samples whose gaps are by entry.
+Index rows_with_values(const Samples& samples);
+// Throws if the columns fall into groups that no row joins, since nothing then relates them.
+void require_linked_columns(const Samples& samples);
+
 class GappyRows {
  public:
   // With `spares_whole_rows`, a row without gaps gets no ridge.

@@ -7,10 +7,10 @@
 
 namespace lsqcore {
 
-Panel product(const Panel& a, const Eigen::Ref<const Matrix>& b) {
+Panel product(const Block& from, Index height, const Eigen::Ref<const Matrix>& b) {
   constexpr Index kRows = 64;
-  Panel out(a.rows(), b.cols());
-  const Block from = a.block(), to = out.block();
+  Panel out(height, b.cols());
+  const Block to = out.block();
   const Index strips = ceil_div(from.rows, kRows);
   parallel(strips, piece_count(static_cast<double>(from.rows * b.size()), strips),
            [&](Tasks& tasks) {
@@ -49,6 +49,7 @@ void orthonormalise(Panel& columns) {
     columns = product(columns, invert_triangle(leading_triangle(factor.r, columns.cols())));
     if ((1 - sines.square()).sum() < 0.25) return;
   }
+  throw std::range_error("the axes could not be made orthogonal");
 }
 
 Panel random_panel(Index rows, Index cols, std::uint64_t seed) {

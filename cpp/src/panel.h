@@ -7,8 +7,11 @@ namespace lsqcore {
 // Column-major, aligned, and padded with rows of zeros.
 class Panel {
  public:
-  Panel(Index rows = 0, Index cols = 0)
-      : rows_(rows), cols_(cols), stride_(padded(rows) + 8), storage_(stride_ * cols) {
+  struct Uninitialised {};  // The caller then writes the padding too.
+
+  Panel(Index rows, Index cols, Uninitialised)
+      : rows_(rows), cols_(cols), stride_(padded(rows) + 8), storage_(stride_ * cols) {}
+  Panel(Index rows = 0, Index cols = 0) : Panel(rows, cols, Uninitialised()) {
     std::fill_n(storage_.data(), stride_ * cols, 0.0);
   }
   template <class Values>
@@ -34,7 +37,10 @@ inline Block columns_of(const Block& block, Index first, Index count) {
 }
 
 // The first b.rows() columns of a, times b.
-Panel product(const Panel& a, const Eigen::Ref<const Matrix>& b);
+Panel product(const Block& a, Index rows, const Eigen::Ref<const Matrix>& b);
+inline Panel product(const Panel& a, const Eigen::Ref<const Matrix>& b) {
+  return product(a.block(), a.rows(), b);
+}
 
 // The transpose of a, times b.
 Panel cross(const Block& a, const Block& b);

@@ -130,8 +130,7 @@ std::optional<Subspace> by_iteration(Samples samples, const PcaOptions& options)
 
 Subspace pca(const GridView& x, const PcaOptions& options) {
   const Index n = x.rows(), p = x.cols();
-  require_view("X", x, n);
-  if (n < 2 || p < 1) throw TooFewPoints("X must have at least 2 samples and 1 variable");
+  require_table(x);
   if (options.axes) require_axes(*options.axes, n, p);
   const Index wanted = options.axes.value_or(p);
   Samples samples{x, options.gaps};

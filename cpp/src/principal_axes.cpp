@@ -1,5 +1,6 @@
 #include "src/principal_axes.h"
 
+#include "src/bad_values.h"
 #include "src/factor.h"
 #include "src/model_rows.h"
 
@@ -130,6 +131,12 @@ CentredFactor centred_factor(const Samples& samples, bool centre) {
     samples.require_finite();
     throw std::range_error("the differences within X are beyond float64; rescale it");
   }
+}
+
+void require_table(const GridView& x) {
+  require_view("X", x, x.rows());
+  if (x.rows() < 2 || x.cols() < 1)
+    throw TooFewPoints("X must have at least 2 samples and 1 variable");
 }
 
 void require_axes(Index axes, Index samples, Index variables) {

@@ -29,6 +29,7 @@ struct CentredFactor {
 };
 CentredFactor centred_factor(const Samples& samples, bool centre);
 
+void require_table(const GridView& x);
 void require_axes(Index axes, Index samples, Index variables);
 
 // Fills in the axes, with the sign rule.

@@ -11,20 +11,13 @@ namespace {
 constexpr Index kTypicalRows = 15;
 constexpr Index kMostTotals = 1 << 21;  // Entries, over all the pieces.
 
-// As the data hold it.
-double stored_nodata(const Samples& samples) {
-  const double nodata = samples.gaps.nodata.value_or(NAN);
-  if (samples.x.line.scalar == Scalar::kFloat16) return static_cast<double>(Eigen::half(nodata));
-  return samples.x.line.scalar == Scalar::kFloat32 ? static_cast<float>(nodata) : nodata;
-}
-
 void read(const Samples& samples, const SampleBlock& block) {
   const Kernels& kernel = kernels();
   const Block &values = block.values, &present = block.present;
   const Index stride = samples.by_entry ? present.stride : 0, padding = values.rows - block.count;
   load_grid(samples.x, block.row, 0, {values.data, block.count, values.cols, values.stride});
   if (samples.may_have_gaps()) {
-    kernel.find_gaps(values, stored_nodata(samples), samples.gaps.nan, present.data, stride);
+    kernel.find_gaps(values, samples.stored_nodata(), samples.gaps.nan, present.data, stride);
   } else {
     std::fill_n(present.data, present.stride * present.cols, 1.0);
   }
@@ -97,13 +90,19 @@ Panel Samples::pass(const Plan& plan,
   return std::move(totals[0]);
 }
 
+double Samples::stored_nodata() const {
+  const double nodata = gaps.nodata.value_or(NAN);
+  if (x.line.scalar == Scalar::kFloat16) return static_cast<double>(Eigen::half(nodata));
+  return x.line.scalar == Scalar::kFloat32 ? static_cast<float>(nodata) : nodata;
+}
+
 void Samples::shift_by_medians() {
   const Index n = x.rows(), p = cols();
   const Indices rows = spread_rows(nullptr, n, n, kTypicalRows);
   Matrix typical(rows.size(), p);
   for (Index i = 0; i < typical.rows(); ++i)
     load_grid(x, rows[i], 0, {&typical(i, 0), 1, p, typical.rows()});
-  const auto is_value = [nodata = stored_nodata(*this)](double v) {
+  const auto is_value = [nodata = stored_nodata()](double v) {
     return std::isfinite(v) && v != nodata;
   };
   // A row with a gap may hold anything in its other entries.
@@ -147,7 +146,7 @@ void Samples::require_finite() const {
       "X", x,
       {present.empty() ? MatrixView{} : column(present.data(), x.rows()), "",
        gaps.nan ? nullptr
-                : "pass nan_policy=\"omit\" to leave such rows out, or use als to fit around gaps",
+                : "fit with nan_policy=\"omit\" to leave such rows out, or with als to fill gaps",
        "drop that row or set the entry to NaN"});
 }
 

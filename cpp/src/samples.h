@@ -25,6 +25,7 @@ struct Samples {
   Vector factors{};       // They multiply the shifted columns. Empty for none.
 
   Index cols() const { return x.cols(); }
+  double stored_nodata() const;  // Rounded as the data are. NaN for none.
   bool may_have_gaps() const { return gaps.nodata || gaps.nan; }
 
   // Calls visit(block, totals) from many threads, and returns the sum of all the totals, each of

@@ -1,15 +1,9 @@
 // From samples to scores, and back.
-#include <atomic>
-
 #include "src/bad_values.h"
-#include "src/gappy_rows.h"
+#include "src/sample_scores.h"
 
 namespace lsqcore {
 namespace {
-
-Eigen::Map<const Vector> as_vector(const std::vector<double>& values) {
-  return {values.data(), static_cast<Index>(values.size())};
-}
 
 void require_fitted_axes(const Subspace& subspace, Index axes) {
   if (axes < 1 || axes > subspace.axes()) {
@@ -22,16 +16,6 @@ void require_fitted_axes(const Subspace& subspace, Index axes) {
 Panel first_axes(const Subspace& subspace, Index axes) {
   require_fitted_axes(subspace, axes);
   return Panel(Eigen::Map<const Matrix>(subspace.components.data(), subspace.variables(), axes));
-}
-
-// Rows that are not present become NaN.
-void write(const SampleBlock& block, const Block& values, bool marks_gaps, double* out, Index n) {
-  for (Index k = 0; k < values.cols; ++k) {
-    Eigen::Map<Eigen::ArrayXd> to(out + k * n + block.row, block.count);
-    const Eigen::Map<Eigen::ArrayXd> from(values.data + k * values.stride, block.count),
-        present(block.present.data, block.count);
-    marks_gaps ? to = from / present : to = from;  // Such rows hold 0, and 0 / 0 is NaN.
-  }
 }
 
 }  // namespace
@@ -48,41 +32,17 @@ void keep_axes(Subspace& subspace, Index axes) {
 
 void transform(const Subspace& subspace, const GridView& x, Index axes, const Gaps& gaps,
                double* scores, double* distances) {
-  const Index n = x.rows(), p = subspace.variables();
-  require_view("X", x, n);
-  if (x.cols() != p)
-    throw std::invalid_argument("X must have " + std::to_string(p) +
-                                " variables, as in the fit, got " + std::to_string(x.cols()));
+  Samples samples = new_samples(x, gaps, subspace.mean, subspace.scale);
   const Panel v = first_axes(subspace, axes);
-  const Matrix back = -v.matrix().transpose();
-  Samples samples{x, gaps, !subspace.ridges.empty(), as_vector(subspace.mean)};
-  if (!as_vector(subspace.scale).isOnes(0))
-    samples.factors = as_vector(subspace.scale).cwiseInverse();
   std::optional<GappyRows> gappy;
-  if (samples.by_entry && moments_of(samples, false).counts.minCoeff() < static_cast<double>(n)) {
+  samples.by_entry = !subspace.ridges.empty();
+  if (samples.by_entry &&
+      moments_of(samples, false).counts.minCoeff() < static_cast<double>(x.rows())) {
     gappy.emplace(v, as_vector(subspace.ridges), true);
   } else if (samples.by_entry) {
     samples.gaps = {}, samples.by_entry = false;
   }
-  const bool marks_gaps = !gappy && samples.may_have_gaps();
-  std::atomic<bool> finite{true};
-  samples.pass({8.0 + 4.0 * static_cast<double>(axes), gappy ? gappy->spare_columns() : axes},
-               [&](const SampleBlock& block, const Block&) {
-                 const Block u = columns_of(block.spare, 0, axes);
-                 gappy
-                     ? gappy->fit(block)
-                     : kernels().product(block.values, v.block().data, v.block().stride, false, u);
-                 if (!is_finite(columns_of(u, 0, 1))) finite.store(false);
-                 write(block, u, marks_gaps, scores, n);
-                 if (distances == nullptr) return;
-                 if (!gappy) kernels().product(u, back.data(), axes, true, block.values);
-                 for (Index i = 0; i < block.count; ++i)
-                   u.data[i] = row_norm(block.values.data + i, p, block.values.stride);
-                 write(block, columns_of(u, 0, 1), marks_gaps, distances, n);
-               });
-  if (finite.load()) return;
-  samples.require_finite();
-  throw std::range_error("the scores are beyond float64; rescale X");
+  write_scores(samples, v, -v.matrix().transpose(), gappy ? &*gappy : nullptr, scores, distances);
 }
 
 void inverse_transform(const Subspace& subspace, const GridView& scores, double* out) {
@@ -95,7 +55,7 @@ void inverse_transform(const Subspace& subspace, const GridView& scores, double*
                            [&](const SampleBlock& block, const Block&) {
                              kernels().product(columns_of(block.values, 0, axes + 1), back.data(),
                                                axes + 1, false, block.spare);
-                             write(block, block.spare, false, out, n);
+                             write_block(block, block.spare, false, out, n);
                            });
 }
 

@@ -190,6 +190,8 @@ class Sweeper {
 
 Svd right_svd(Panel a, Index wanted) {
   const Index n = a.cols();
+  if (!a.matrix().allFinite())
+    throw std::range_error("X is too large or small for float64; rescale it");
   const double largest = a.matrix().lpNorm<Eigen::Infinity>();
   const int exponent = largest > 0 ? std::ilogb(largest) : 0;
   scale_by_power_of_two(a.block().data, a.block().stride * n, -exponent);

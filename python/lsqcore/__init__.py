@@ -1,6 +1,8 @@
 """Fast and accurate least squares on a tuned Householder kernel."""
 
+from ._cross_validate import CrossValidation, cross_validate
 from ._f_test import FTest, f_test
+from ._latent_fit import LatentFit
 from ._linear_fit import LinearFit
 from ._low_rank import LowRankModel, subspace_distance
 from ._lsqcore import __version__
@@ -8,6 +10,8 @@ from ._lstsq import LstsqResult, lstsq
 from ._mapping import Mapping, fit_mapping
 from ._ols import design_matrix, ols
 from ._pca import als, pca, ppca
+from ._pls import pcr, pls
+from ._plsregress import PlsregressResult, PlsregressStats, plsregress
 from ._polyfit import polyfit
 from ._polynomial_fit import PolynomialFit, RobustPolynomialFit
 from ._results import ConvergenceWarning, FoldWarning, RankWarning
@@ -22,13 +26,17 @@ __all__ = [
     "AlsFit",
     "BuildInfo",
     "ConvergenceWarning",
+    "CrossValidation",
     "DegreeSelection",
     "FTest",
     "FoldWarning",
+    "LatentFit",
     "LinearFit",
     "LowRankModel",
     "LstsqResult",
     "Mapping",
+    "PlsregressResult",
+    "PlsregressStats",
     "PolynomialFit",
     "PpcaFit",
     "RankWarning",
@@ -40,6 +48,7 @@ __all__ = [
     "als",
     "biweight",
     "build_info",
+    "cross_validate",
     "design_matrix",
     "f_test",
     "fit_mapping",
@@ -47,6 +56,9 @@ __all__ = [
     "lstsq",
     "ols",
     "pca",
+    "pcr",
+    "pls",
+    "plsregress",
     "polyfit",
     "ppca",
     "rectify",

@@ -77,6 +77,19 @@ def names_of(values: Any) -> Names:
     return (name,) if isinstance(name, str) and name and np.ndim(values) == 1 else None
 
 
+def require_columns(X: Any, fitted: Names) -> None:
+    """Refuse a frame whose columns are not those of the fit."""
+    if not fitted or type(X) is np.ndarray:
+        return
+    names = names_of(X) if np.ndim(X) > 1 else None
+    if len(fitted) > 1 and _is_a(X, "pandas", "Series"):  # One row of a frame.
+        names = tuple(map(str, X.index))
+    if names and names != fitted:
+        raise ValueError(
+            f"X must have the columns of the fit, {list(fitted)}, in that order, got {list(names)}"
+        )
+
+
 def _is_a(values: Any, module: str, kind: str) -> bool:
     """Imports nothing: a module that is not loaded has no instances."""
     return isinstance(values, getattr(sys.modules.get(module), kind, ()))

@@ -161,6 +161,39 @@ def als(
     nodata: float | None,
     /,
 ) -> tuple[Subspace, _Floats, bool]: ...
+
+class LatentModel:
+    samples: int
+    x_mean: _Floats
+    x_scale: _Floats
+    y_mean: _Floats
+    y_scale: _Floats
+    x_norms: _Floats
+    y_norms: _Floats
+    weights: _Floats
+    rotations: _Floats
+    x_loadings: _Floats
+    y_loadings: _Floats
+    score_norms: _Floats
+    residual_norms: _Floats
+    def keep_components(self, count: int, /) -> None: ...
+    def slopes(self, count: int, /) -> _Floats: ...
+    def predict(self, x: NDArray[Any], count: int, allows_nan: bool, /) -> _Floats: ...
+    def transform(
+        self, x: NDArray[Any], count: int, allows_nan: bool, with_distances: bool, /
+    ) -> tuple[_Floats, _Floats]: ...
+
+_LatentSettings = tuple[int, int, float, bool, bool]
+
+def latent_fit(x: NDArray[Any], y: NDArray[Any], settings: _LatentSettings, /) -> LatentModel: ...
+def cross_validate(
+    x: NDArray[Any],
+    y: NDArray[Any],
+    folds: NDArray[Any],
+    settings: _LatentSettings,
+    with_x_errors: bool,
+    /,
+) -> tuple[LatentModel, _Floats, _Floats]: ...
 def degree_table(
     x: _Arrays,
     y: NDArray[Any],

@@ -28,7 +28,7 @@ def _table(X: ArrayLike, channel_axis: int) -> RealArray:
 def _count(k: Any) -> int:
     if not isinstance(k, Integral) or isinstance(k, bool):
         raise TypeError(f"k must be a whole number, got {k!r}")
-    return max(min(int(k), 1 << 62), -1)
+    return max(min(int(k), 1 << 62), -(1 << 62))
 
 
 def _wrap(
@@ -64,9 +64,9 @@ def _decompose(
 
 def _elbow(deviations: Any) -> int:
     """Count the axes before the point of the scree that lies furthest below its chord."""
-    return max(
-        int(np.argmax(np.linspace(deviations[0], deviations[-1], len(deviations)) - deviations)), 1
-    )
+    depths = np.linspace(deviations[0], deviations[-1], len(deviations)) - deviations
+    # A scree that bulges instead has its elbow at the end.
+    return max(int(depths.argmax()) if depths.max() > -depths.min() / 8 else len(depths) - 1, 1)
 
 
 def pca(
@@ -117,6 +117,7 @@ def pca(
         shares = np.cumsum(fit.explained_variance_ratio)
         count = int(np.searchsorted(shares, float(k) * shares[-1] - 1e-14)) + 1
     fit._native.keep_axes(count or _elbow(fit._native.axis_deviations))
+    # A new result, because this one has cached statistics of all the axes.
     return _wrap(SubspaceFit, fit._native, X, channel_axis, fit._nodata, fit._allows_nan)
 
 
@@ -137,7 +138,9 @@ def ppca(
     >>> round(float(ppca([[-3, 0], [3, 0], [0, -1], [0, 1]], 1).noise_variance), 12)
     0.5
     """
-    fit = _decompose(PpcaFit, X, _count(k), False, channel_axis, nodata, nan_policy)
+    x = _table(X, channel_axis)
+    most = min(x.shape[-1], x.size // max(x.shape[-1], 1))
+    fit = _decompose(PpcaFit, X, min(_count(k), most), False, channel_axis, nodata, nan_policy)
     if k >= (limit := min(fit.n_samples - 1, len(fit.mean))):
         raise ValueError(f"k must be below {limit}, to leave room for the noise, got {k}")
     return fit

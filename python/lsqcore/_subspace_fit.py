@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _lsqcore
-from ._arrays import FloatArray, Names, RealArray, as_real_array, names_of
+from ._arrays import FloatArray, Names, RealArray, as_real_array, require_columns
 from ._results import Frozen, Text, statistic
 from ._robust import Seed
 from ._summary import number, table
@@ -107,11 +107,7 @@ class SubspaceFit(Frozen):
 
     def _project(self, X: ArrayLike, k: int | None, with_distances: bool) -> tuple[Any, Any]:
         """Return the scores with their axis last, and each sample's distance from the subspace."""
-        if (names := names_of(X)) and np.ndim(X) > 1 and self._names not in (None, names):
-            raise ValueError(
-                f"X must have the columns of the fit, {list(self.names)}, in that order, "
-                f"got {list(names)}"
-            )
+        require_columns(X, self._names)
         x = variables_last(X, "X", self._channel_axis)
         axes = self.n_components if k is None else operator.index(k)
         scores, distances = self._native.transform(
@@ -219,15 +215,16 @@ class PpcaFit(SubspaceFit):
     def score_samples(self, X: ArrayLike) -> Any:
         """Return the log density of each sample."""
         along, noise, p = self._deviations[:-1], self._deviations[-1], len(self.mean)
-        if not noise > 1e-14 * along[0]:
-            raise ValueError("the data lie exactly on the axes, so there is no density; lower k")
+        if not noise > 2e-15 * along[0]:
+            raise ValueError("the noise is lost in rounding, so there is no density; lower k")
         scores, distances = self._project(X, None, True)
         squares = np.square(scores / along).sum(-1) + np.square(distances / noise)
         log_volume = np.log(along).sum() + (p - len(along)) * np.log(noise)
         return -squares / 2 - log_volume - p * np.log(2 * np.pi) / 2
 
     def sample(self, n: int, rng: Seed = 0) -> Any:
-        """Return `n` rows drawn from the model."""
+        """Return `n` rows drawn from the model, or columns if the bands came first."""
         generator = np.random.default_rng(rng)
         signal = generator.standard_normal((n, self.n_components)) @ self.loadings.T
-        return self.mean + signal + self._deviations[-1] * generator.standard_normal(signal.shape)
+        rows = self.mean + signal + self._deviations[-1] * generator.standard_normal(signal.shape)
+        return rows.T if self._channel_axis == 0 else rows

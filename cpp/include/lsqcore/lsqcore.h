@@ -1,6 +1,7 @@
 // The whole public API.
 #pragma once
 #include "lsqcore/distributions.h"
+#include "lsqcore/latent.h"
 #include "lsqcore/linear_model.h"
 #include "lsqcore/lstsq.h"
 #include "lsqcore/robust.h"

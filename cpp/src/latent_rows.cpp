@@ -1,0 +1,142 @@
+#include "src/latent_rows.h"
+
+#include "runtime/pool.h"
+#include "src/bad_values.h"
+#include "src/factor.h"
+#include "src/model_rows.h"
+#include "src/robust_basis.h"
+
+namespace lsqcore {
+namespace {
+
+Panel rows_of(const Factor& factor, const Vector& units) {
+  Panel rows(factor.r.transpose());
+  for (Index k = 0; k < factor.cols(); ++k) {
+    const int exponent = factor.exponents[k] + std::ilogb(units[k]);
+    if (exponent != 0)
+      rows.matrix().row(k) =
+          rows.matrix().row(k).unaryExpr([=](double v) { return std::ldexp(v, exponent); });
+  }
+  return rows;
+}
+
+}  // namespace
+
+// The shift is a median of a few rows, since a mean could be far from all but one of them.
+LatentData::LatentData(const MatrixView& x, const MatrixView& y, const LatentOptions& options)
+    : p(x.cols),
+      q(y.cols),
+      shift(Vector::Zero(1 + p + q)),
+      units(Vector::Ones(1 + p + q)),
+      x_(x),
+      y_(y) {
+  require_view("X", x, x.rows);
+  require_view("Y", y, x.rows);
+  if (x.rows < 2 || p < 1 || q < 1)
+    throw TooFewPoints("X and Y must have at least 2 rows and 1 column");
+  if (options.components < 1 || !(options.share > 0))
+    throw std::invalid_argument("k must be positive");
+  const Indices typical = spread_rows(nullptr, x.rows, x.rows, 5);
+  const Panel sample = gather(typical.data(), static_cast<Index>(typical.size()));
+  // Exchanges sort every column at once.
+  auto sorted = sample.matrix();
+  Vector least(width());
+  for (Index end = sorted.cols() - 1; end > 0; --end) {
+    for (Index i = 0; i < end; ++i) {
+      least = sorted.col(i).cwiseMin(sorted.col(i + 1));
+      sorted.col(i + 1) = sorted.col(i).cwiseMax(sorted.col(i + 1));
+      sorted.col(i) = least;
+    }
+  }
+  shift.tail(p + q) = sorted.col(sorted.cols() / 2).tail(p + q);
+
+  const Vector spans = sorted.rightCols(1) - sorted.leftCols(1);
+  const auto set_units = [&](Index first, Index count, bool each) {
+    const double widest = spans.segment(first, count).maxCoeff();
+    for (Index k = first; k < first + count; ++k) {
+      const double span = each ? spans[k] : widest;
+      if (span > 1e30 || (span > 1e-300 && span < 1e-30))
+        units[k] = std::ldexp(1.0, -std::ilogb(std::min(span, 1e300)));
+    }
+  };
+  set_units(1, p, options.scale_x);
+  set_units(1 + p, q, options.scale_y);
+  rounding = kEpsilon * shift.cwiseAbs().cwiseProduct(units);
+}
+
+void LatentData::explain_bad_value() const {
+  const ValueRule rule{{},
+                       "",
+                       "pass nan_policy=\"omit\" to leave such rows out",
+                       "drop that row or set the entry to NaN"};
+  require_finite("X", x_, rule);
+  require_finite("Y", y_, rule);
+  throw std::range_error("the differences within X or Y are beyond float64; rescale them");
+}
+
+// Consecutive rows are loaded together, which matters if X is column-major.
+Panel LatentData::gather(const Index* rows, Index count) const {
+  constexpr Index kRows = 16;
+  const Panel::Uninitialised uninitialised;
+  Panel out(width(), count, uninitialised);
+  const Block block = out.block();
+  const bool is_scaled = !units.isOnes(0);
+  const Index tasks_in_all = ceil_div(count, kRows);
+  parallel(tasks_in_all, piece_count(16.0 * static_cast<double>(width() * count), tasks_in_all),
+           [&](Tasks& tasks) {
+             while (const auto task = tasks.next()) {
+               for (Index i = *task * kRows, end = std::min(i + kRows, count), run = 1; i < end;
+                    i += run) {
+                 const bool is_row_major = std::abs(x_.col_stride) <= std::abs(x_.row_stride);
+                 for (run = 1; !is_row_major && i + run < end && rows[i + run] == rows[i] + run;)
+                   ++run;
+                 double* to = block.data + i * block.stride;
+                 kernels().load(transposed(part(x_, rows[i], run, 0, p)), to + 1, block.stride);
+                 kernels().load(transposed(part(y_, rows[i], run, 0, q)), to + 1 + p, block.stride);
+                 for (Index j = i; j < i + run; ++j) {
+                   auto row = out.matrix().col(j);
+                   row[0] = 1;
+                   row -= shift;
+                   if (is_scaled) row.array() *= units.array();
+                   std::fill(row.data() + width(), row.data() + block.stride, 0.0);
+                 }
+                 if (!is_finite(columns_of(block, i, run))) explain_bad_value();
+               }
+             }
+           });
+  return out;
+}
+
+Panel LatentData::gather_all() const { return gather(first_indices(size()).data(), size()); }
+
+Panel LatentData::factor_all() const {
+  Basis basis;
+  basis.variables = p + q, basis.has_constant = true;
+  basis.shifts.assign(shift.begin() + 1, shift.end());
+  const Points points{x_, y_};
+  try {
+    return rows_of(factorize({ModelRows(basis, points), unit_weights(size())}, width()), units);
+  } catch (const BadValue&) {
+    explain_bad_value();
+  }
+}
+
+Panel join(const std::vector<const Panel*>& parts) {
+  Index count = 0;
+  for (const Panel* part : parts) count += part->cols();
+  Panel all(parts.front()->rows(), count, Panel::Uninitialised());
+  double* to = all.block().data;
+  for (const Panel* part : parts)
+    to = std::copy_n(part->block().data, part->block().stride * part->cols(), to);
+  return all;
+}
+
+Panel compress(const std::vector<const Panel*>& parts) {
+  const Panel joined = parts.size() > 1 ? join(parts) : Panel();
+  const Panel& all = parts.size() > 1 ? joined : *parts.front();
+  if (all.cols() <= all.rows()) return join(parts);
+  const ArrayRows rows(transposed(all.view()));
+  return rows_of(factorize({rows, unit_weights(all.cols())}, all.rows()), Vector::Ones(all.rows()));
+}
+
+}  // namespace lsqcore

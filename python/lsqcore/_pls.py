@@ -1,0 +1,130 @@
+"""Partial least squares and principal-component regression."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _lsqcore
+from ._arrays import as_real_array, names_of
+from ._latent_fit import LatentFit
+from ._observations import NanPolicy, Points, omits, usable_rows
+
+METHODS = {"pls": 0, "simpls": 1, "pcr": 2}
+
+
+class LatentProblem:
+    """Checked arguments. `x` and `y` hold the rows without gaps, which `kept` marks."""
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        Y: ArrayLike,
+        k: Any,
+        model: str,
+        scale: bool,
+        scale_y: bool,
+        nan_policy: NanPolicy,
+    ) -> None:
+        self.all_x, self.all_y = x, y = as_real_array(X, "X"), as_real_array(Y, "Y")
+        if x.ndim not in (1, 2) or y.ndim not in (1, 2) or len(x) != len(y):
+            raise ValueError(
+                "X and Y must have shapes (n, p) and (n,) or (n, q), with a row for each sample, "
+                f"got shapes {x.shape} and {y.shape}"
+            )
+        self.model, self.names, self.omit = model, names_of(X), omits(nan_policy)
+        self.kept: Any = slice(None)
+        if (
+            self.omit
+            and not (kept := usable_rows(Points((x, y), 1, None), y, None, "X and Y")).all()
+        ):
+            self.kept, x, y = kept, x[kept], y[kept]
+        self.x, self.y = x, y
+        self.is_share = type(k) is not int and isinstance(k, Real) and not isinstance(k, Integral)
+        if not (
+            0 < k <= 1
+            if self.is_share
+            else (type(k) is int or isinstance(k, np.integer)) and k >= 1
+        ):
+            raise ValueError(f"k must be a whole number from 1, or a share in (0, 1], got {k!r}")
+        self.k = max(x.shape) if self.is_share else min(int(k), max(x.shape))
+        self.settings = (
+            METHODS[model],
+            self.k,
+            float(k) if self.is_share else 2.0,
+            bool(scale),
+            bool(scale_y),
+        )
+
+    def wrap(self, native: _lsqcore.LatentModel, asked: int | None) -> LatentFit:
+        fit, count = LatentFit(), len(native.score_norms)
+        y, scores = self.all_y.astype(np.float64), native.transform(self.x, count, False, False)[0]
+        if len(self.x) < len(y):
+            scores, some = np.full((len(y), count), np.nan), scores
+            scores[self.kept], y[~self.kept] = some, np.nan
+        fit.__dict__.update(
+            model=self.model,
+            _native=native,
+            _names=self.names,
+            _omit=self.omit,
+            _y=y,
+            _scores=scores,
+            _asked=count if asked is None else asked,
+        )
+        return fit
+
+    def fit(self, k: Any) -> LatentFit:
+        native = _lsqcore.latent_fit(self.x, self.y, self.settings)
+        return self.wrap(native, None if self.is_share else int(k))
+
+
+def pls(
+    X: ArrayLike,
+    Y: ArrayLike,
+    k: int | float,
+    *,
+    scale: bool = False,
+    scale_y: bool = False,
+    nan_policy: NanPolicy = "raise",
+) -> LatentFit:
+    """Regress `Y` on the `k` scores of `X` that covary most with it, as NIPALS does.
+
+    Parameters
+    ----------
+    X : array_like of shape (n, p)
+        There may be far more columns than rows.
+    Y : array_like of shape (n,) or (n, q)
+        Several responses share the components.
+    k : int or float
+        The number of components, or the share of the variance of `X` to reach. The fit stops
+        sooner at the rank.
+    scale, scale_y : bool, default False
+        Whether to divide each column of `X`, or of `Y`, by its standard deviation. The
+        coefficients are in the units of the data either way.
+    nan_policy : {"raise", "omit"}, default "raise"
+        With "omit", a row with a gap in `X` or in any response is left out.
+
+    Returns
+    -------
+    LatentFit
+
+    Examples
+    --------
+    >>> fit = pls([[1, 2], [2, 4], [4, 8]], [5, 10, 20], 2)
+    >>> fit.n_components, fit.coef.round(12).tolist()
+    (1, [1.0, 2.0])
+    """
+    return LatentProblem(X, Y, k, "pls", scale, scale_y, nan_policy).fit(k)
+
+
+def pcr(
+    X: ArrayLike,
+    Y: ArrayLike,
+    k: int | float,
+    *,
+    scale: bool = False,
+    nan_policy: NanPolicy = "raise",
+) -> LatentFit:
+    """Regress `Y` on the first `k` principal components of `X`. Arguments are as in `pls`."""
+    return LatentProblem(X, Y, k, "pcr", scale, False, nan_policy).fit(k)
