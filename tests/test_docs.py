@@ -54,6 +54,12 @@ def test_bands_example(tmp_path):
     assert (tmp_path / "bands.png").stat().st_size > 10_000
 
 
+def test_spectra_example(tmp_path):
+    lines = run([ROOT / "examples" / "spectra.py", tmp_path / "spectra.png"]).splitlines()
+    pls, pcr = (float(line.split()[2]) for line in lines)
+    assert pls > 0.8 > pcr
+
+
 def test_surface_example():
     rows = [line.split() for line in run([ROOT / "examples" / "surface.py"]).splitlines()[3:5]]
     assert rows[0][2] == rows[1][2]  # Our r2 at both scales.

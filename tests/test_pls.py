@@ -59,12 +59,17 @@ def test_plsregress_agrees_with_octave(name):
     x, y, data = table(f"plsregress_{name}")
     result, expected = lq.plsregress(x, y, data["ncomp"]), data | data["derived"]
     signs = np.sign(np.sum(result.XS * expected["XS"], axis=0))
-    for key in ("XL", "YL", "XS", "YS"):
-        assert_close(getattr(result, key) * signs, expected[key], 1e-9)
-    for key in ("BETA", "PCTVAR", "MSE"):
+    assert_close(result.XS.T @ result.XS, np.eye(data["ncomp"]), 1e-12)
+    for key in ("XL", "YL", "XS", "YS"):  # Octave's own scores are orthogonal only to about 1e-8.
+        assert_close(getattr(result, key) * signs, expected[key], 1e-8)
+    for key in ("PCTVAR", "MSE"):
         assert_close(getattr(result, key), expected[key], 1e-9)
-    assert_close(result.stats.W * signs, expected["W"], 1e-8)
-    assert_close(y.to_numpy() - result.stats.Yresiduals, expected["fitted"], 1e-10)
+    assert_close(result.stats.W * signs, expected["W"], 1e-6)
+    assert_close(y.to_numpy() - result.stats.Yresiduals, expected["fitted"], 1e-7)
+    assert_close(result.BETA, expected["BETA"], 1e-6)
+    if data["ncomp"] == x.shape[1]:  # Least squares then shows that the difference is Octave's.
+        a = np.column_stack([np.ones(len(x)), x])
+        assert_close(result.BETA.T, [exact_lstsq(a, one)[0] for one in y.to_numpy().T], 1e-11)
 
 
 @each_shape
@@ -148,6 +153,16 @@ def test_units_layout_threads_and_gaps(rng, restore_threads, model, n, p):
     assert np.isnan(omitted.residuals[-2:]).all()
     with pytest.raises(ValueError, match=f"X must be finite, but row {n + 1}"):
         run(x, y, 4)
+
+
+@pytest.mark.parametrize("least", [1e-1, 1e-6])
+def test_tall_data_are_squared_only_where_that_is_harmless(rng, least):
+    x = with_singular_values(rng, 3000, 50, np.geomspace(1, least, 50))
+    y = x.sum(axis=1) + rng.standard_normal(3000) / 50
+    assert_close(lq.pcr(x, y, 50).coef, lq.ols(x, y).coef, 1e-9)
+    labels = np.arange(3000) % 3
+    expected = lq.pls(x[labels > 0], y[labels > 0], 9).predict(x[::3])
+    assert_close(lq.cross_validate(x, y, 9, cv=labels).predictions[::3, 9], expected, 1e-9)
 
 
 def test_a_constant_response_needs_no_component(rng):

@@ -87,9 +87,16 @@ void bind_latent(py::module_& module) {
     const MatrixView from = table_view(x), to = table_view(y);
     const LatentOptions options = options_of(settings);
     LatentModel model;
+    auto scores = std::make_unique<std::vector<double>>();
     run_unlocked(work_on(from, options.components + to.cols),
-                 [&] { model = latent_fit(from, to, options); });
-    return model;
+                 [&] { model = latent_fit(from, to, options, scores.get()); });
+    const Index count = model.components();
+    const double* data = scores->data();
+    const py::capsule owner(scores.get(),
+                            [](void* held) { delete static_cast<std::vector<double>*>(held); });
+    static_cast<void>(scores.release());
+    return py::make_tuple(std::move(model),
+                          py::array_t<double, py::array::f_style>({from.rows, count}, data, owner));
   });
   module.def("cross_validate", [](const py::array& x, const py::array& y,
                                   const py::array_t<Index, py::array::c_style>& folds,

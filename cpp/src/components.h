@@ -19,6 +19,7 @@ class Components {
   void predict(const double* row, double* responses, double* x_errors);
 
   LatentModel model(const LatentData& data) const;
+  const Panel& scores() const { return scores_; }
 
  private:
   using Column = Eigen::Map<Vector>;

@@ -80,9 +80,10 @@ class Validator {
     Panel summary = gather(rows, 0);
     for (Index first = kRowsAtOnce; first < static_cast<Index>(rows.size()); first += kRowsAtOnce) {
       const Panel more = gather(rows, first);
-      summary = compress({&summary, &more});
+      summary = compress({&summary, &more}, data_.suits_gram);
     }
-    return summary.cols() > 2 * summary.rows() ? compress({&summary}) : std::move(summary);
+    return summary.cols() > 2 * summary.rows() ? compress({&summary}, data_.suits_gram)
+                                               : std::move(summary);
   }
 
   std::vector<const Panel*> parts(Index first, Index end, const Panel* others = nullptr) const {

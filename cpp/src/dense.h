@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/dispatch.h"
+#include "runtime/pages.h"
 
 namespace lsqcore {
 
@@ -22,7 +23,9 @@ constexpr double kTaskWork = 4e5;
 // Uninitialised doubles that start on a cache line.
 class Buffer {
  public:
-  explicit Buffer(Index size) : storage_(size > 0 ? new double[size + 7] : nullptr) {}
+  explicit Buffer(Index size) : storage_(size > 0 ? new double[size + 7] : nullptr) {
+    if (size >= 1 << 19) prefer_huge_pages(storage_.get(), size * 8);
+  }
   double* data() const {
     return storage_.get() + (-reinterpret_cast<std::uintptr_t>(storage_.get()) % 64) / 8;
   }

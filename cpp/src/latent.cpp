@@ -18,14 +18,25 @@ Eigen::Map<const Matrix> first_columns(const std::vector<double>& values, Index 
 
 }  // namespace
 
-LatentModel latent_fit(const MatrixView& x, const MatrixView& y, const LatentOptions& options) {
+LatentModel latent_fit(const MatrixView& x, const MatrixView& y, const LatentOptions& options,
+                       std::vector<double>* scores) {
   const LatentData data(x, y, options);
   // The factor costs about as much as width / 20 passes over a copy of the rows.
   const bool compresses =
       data.size() > 2 * data.width() && data.width() / 20 < options.components + 10;
   Components components(data.p, data.rounding, options);
   components.fit(compresses ? data.factor_all() : data.gather_all());
-  return components.model(data);
+  LatentModel model = components.model(data);
+  if (scores == nullptr) return model;
+  const Index count = model.components();
+  scores->resize(x.rows * count);
+  if (compresses) {
+    transform(model, x, count, scores->data());
+  } else {
+    Eigen::Map<Matrix>(scores->data(), x.rows, count) =
+        components.scores().matrix().leftCols(count) * as_vector(model.score_norms).asDiagonal();
+  }
+  return model;
 }
 
 void keep_components(LatentModel& model, Index count) {

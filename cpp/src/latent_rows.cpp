@@ -1,10 +1,14 @@
 #include "src/latent_rows.h"
 
+#include <Eigen/Cholesky>
+
 #include "runtime/pool.h"
 #include "src/bad_values.h"
 #include "src/factor.h"
 #include "src/model_rows.h"
 #include "src/robust_basis.h"
+#include "src/row_pass.h"
+#include "src/triangle.h"
 
 namespace lsqcore {
 namespace {
@@ -18,6 +22,37 @@ Panel rows_of(const Factor& factor, const Vector& units) {
           rows.matrix().row(k).unaryExpr([=](double v) { return std::ldexp(v, exponent); });
   }
   return rows;
+}
+
+// Cholesky's factor of the Gram matrix takes half the arithmetic of Householder's. This gives it
+// only if the square of the condition, times the rounding, is under `tolerance`.
+std::optional<Panel> rows_by_gram(const RowSource& source, double tolerance) {
+  const Index d = source.cols();
+  const std::vector<int> exponents(d, 0);
+  const RowPass pass(source, d, exponents.data(), false, 0,
+                     kTaskWork * 8 / static_cast<double>(source.rows()));
+  std::vector<Panel> grams;
+  for (Index piece = 0; piece < pass.pieces(); ++piece) grams.emplace_back(d, d);
+  pass.run([&](const BlockVisit& block) {
+    block.lookahead.pace = block.lookahead.pace * 288 / (d * d) + 64;
+    kernels().add_cross(block.a, block.a, true, grams[block.piece].block(), block.lookahead);
+  });
+  for (Index piece = 1; piece < pass.pieces(); ++piece) grams[0].matrix() += grams[piece].matrix();
+  const Vector norms = grams[0].matrix().diagonal().cwiseSqrt();
+  if (!(norms.array() > 1e-100 && norms.array() < 1e100).all()) return std::nullopt;
+  const Eigen::LLT<Matrix, Eigen::Upper> cholesky(grams[0].matrix());
+  if (cholesky.info() != Eigen::Success) return std::nullopt;
+  const Matrix r = cholesky.matrixU();
+  const double condition = estimate_condition(leading_triangle(r, d));
+  return kEpsilon * condition * condition < tolerance ? std::optional(Panel(r.transpose()))
+                                                      : std::nullopt;
+}
+
+Panel factor_rows(const RowSource& source, const Vector& units, bool tries_gram) {
+  std::optional<Panel> rows;
+  if (tries_gram && source.rows() > 2 * source.cols()) rows = rows_by_gram(source, 1e-10);
+  return rows ? std::move(*rows)
+              : rows_of(factorize({source, unit_weights(source.rows())}, source.cols()), units);
 }
 
 }  // namespace
@@ -62,6 +97,12 @@ LatentData::LatentData(const MatrixView& x, const MatrixView& y, const LatentOpt
   set_units(1, p, options.scale_x);
   set_units(1 + p, q, options.scale_y);
   rounding = kEpsilon * shift.cwiseAbs().cwiseProduct(units);
+
+  // A sample foretells the condition, if somewhat pessimistically.
+  if (width() < 48 || size() < 40 * width() || !units.isOnes(0)) return;
+  const Indices some = spread_rows(nullptr, size(), size(), 3 * width());
+  const Panel trial = gather(some.data(), 3 * width());
+  suits_gram = rows_by_gram(ArrayRows(transposed(trial.view())), 4e-10).has_value();
 }
 
 void LatentData::explain_bad_value() const {
@@ -115,7 +156,7 @@ Panel LatentData::factor_all() const {
   basis.shifts.assign(shift.begin() + 1, shift.end());
   const Points points{x_, y_};
   try {
-    return rows_of(factorize({ModelRows(basis, points), unit_weights(size())}, width()), units);
+    return factor_rows(ModelRows(basis, points), units, suits_gram);
   } catch (const BadValue&) {
     explain_bad_value();
   }
@@ -131,12 +172,11 @@ Panel join(const std::vector<const Panel*>& parts) {
   return all;
 }
 
-Panel compress(const std::vector<const Panel*>& parts) {
+Panel compress(const std::vector<const Panel*>& parts, bool tries_gram) {
   const Panel joined = parts.size() > 1 ? join(parts) : Panel();
   const Panel& all = parts.size() > 1 ? joined : *parts.front();
   if (all.cols() <= all.rows()) return join(parts);
-  const ArrayRows rows(transposed(all.view()));
-  return rows_of(factorize({rows, unit_weights(all.cols())}, all.rows()), Vector::Ones(all.rows()));
+  return factor_rows(ArrayRows(transposed(all.view())), Vector::Ones(all.rows()), tries_gram);
 }
 
 }  // namespace lsqcore

@@ -22,6 +22,7 @@ class LatentData {
   Vector shift, units;  // A row is (data - shift) units. The units are powers of two.
   // For each column, the rounding error of one entry of the caller's data, in those units.
   Vector rounding;
+  bool suits_gram = false;  // Whether a Gram matrix is likely to be accurate, and to save time.
 
  private:
   [[noreturn]] void explain_bad_value() const;
@@ -30,7 +31,7 @@ class LatentData {
 };
 
 // At most as many rows as there are columns, with the cross products of all these.
-Panel compress(const std::vector<const Panel*>& parts);
+Panel compress(const std::vector<const Panel*>& parts, bool tries_gram = false);
 Panel join(const std::vector<const Panel*>& parts);
 
 }  // namespace lsqcore

@@ -43,6 +43,16 @@ void solve_transposed_triangle(const Triangle<double>& r, Matrix& columns) {
   substitute(kernels().solve_transposed, r, columns);
 }
 
+double estimate_condition(const Triangle<double>& r) {
+  if (r.size == 0) return 1;
+  const Buffer scratch(r.size * (kProbes + 3));
+  double *norms = scratch.data() + r.size * (kProbes + 1), *sensitivity = norms + r.size;
+  for (Index k = 0; k < r.size; ++k)
+    norms[k] = Eigen::Map<const Vector>(r.data + k * r.stride, k + 1).norm();
+  const Spectrum<double> spectrum = kernels().estimate(r, norms, sensitivity, scratch.data());
+  return spectrum.norm * spectrum.inverse_norm;
+}
+
 Matrix invert_triangle(const Triangle<double>& r) {
   Matrix inverse = Matrix::Identity(r.size, r.size);
   substitute(kernels().solve, r, inverse, true);

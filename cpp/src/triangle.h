@@ -12,6 +12,9 @@ inline Triangle<double> leading_triangle(const Matrix& matrix, Index size) {
 void solve_triangle(const Triangle<double>& r, Matrix& columns);
 void solve_transposed_triangle(const Triangle<double>& r, Matrix& columns);
 
+// With its columns scaled to unit length. It takes O(size^2).
+double estimate_condition(const Triangle<double>& r);
+
 Matrix invert_triangle(const Triangle<double>& r);
 
 }  // namespace lsqcore

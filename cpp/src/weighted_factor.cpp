@@ -78,16 +78,7 @@ void WeightedFactor::solve(const double* weights, const double* y, Vector& x) {
   last_ = {std::move(ranked.factor.r), std::move(ranked.order), ranked.rank};
 }
 
-double WeightedFactor::condition() const {
-  const Index rank = last_.rank;
-  if (rank == 0) return 1;
-  const Buffer scratch(rank * (kProbes + 3));
-  double *norms = scratch.data() + rank * (kProbes + 1), *sensitivity = norms + rank;
-  for (Index k = 0; k < rank; ++k) norms[k] = last_.r.col(k).head(k + 1).norm();
-  const Spectrum<double> spectrum =
-      kernels().estimate(last_.triangle(), norms, sensitivity, scratch.data());
-  return spectrum.norm * spectrum.inverse_norm;
-}
+double WeightedFactor::condition() const { return estimate_condition(last_.triangle()); }
 
 void WeightedFactor::solve_transposed(Vector& values) {
   const Index lanes = kernels().lanes;

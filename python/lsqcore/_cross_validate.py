@@ -85,7 +85,7 @@ class HeldOut:
             raise ValueError("cv must hold out at least one row")
         joined: Any = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         self.rows, self.folds, self.predictions, self.x_errors = joined
-        self.model = whole or _lsqcore.latent_fit(x, y, problem.settings)
+        self.model = whole or _lsqcore.latent_fit(x, y, problem.settings)[0]
         self.errors = self.predictions - y.reshape(len(y), 1, -1)[self.rows]
 
 

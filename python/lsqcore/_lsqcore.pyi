@@ -185,7 +185,9 @@ class LatentModel:
 
 _LatentSettings = tuple[int, int, float, bool, bool]
 
-def latent_fit(x: NDArray[Any], y: NDArray[Any], settings: _LatentSettings, /) -> LatentModel: ...
+def latent_fit(
+    x: NDArray[Any], y: NDArray[Any], settings: _LatentSettings, /
+) -> tuple[LatentModel, _Floats]: ...
 def cross_validate(
     x: NDArray[Any],
     y: NDArray[Any],

@@ -57,9 +57,13 @@ class LatentProblem:
             bool(scale_y),
         )
 
-    def wrap(self, native: _lsqcore.LatentModel, asked: int | None) -> LatentFit:
+    def wrap(
+        self, native: _lsqcore.LatentModel, asked: int | None, scores: Any = None
+    ) -> LatentFit:
         fit, count = LatentFit(), len(native.score_norms)
-        y, scores = self.all_y.astype(np.float64), native.transform(self.x, count, False, False)[0]
+        y = self.all_y.astype(np.float64)
+        if scores is None:
+            scores = native.transform(self.x, count, False, False)[0]
         if len(self.x) < len(y):
             scores, some = np.full((len(y), count), np.nan), scores
             scores[self.kept], y[~self.kept] = some, np.nan
@@ -75,8 +79,8 @@ class LatentProblem:
         return fit
 
     def fit(self, k: Any) -> LatentFit:
-        native = _lsqcore.latent_fit(self.x, self.y, self.settings)
-        return self.wrap(native, None if self.is_share else int(k))
+        native, scores = _lsqcore.latent_fit(self.x, self.y, self.settings)
+        return self.wrap(native, None if self.is_share else int(k), scores)
 
 
 def pls(

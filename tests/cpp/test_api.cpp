@@ -80,6 +80,10 @@ int main() {
   check(near(pca(row_major(cloud, 3, 2)).components[1], 0.8), "pca");
   check(std::abs(als(row_major(cloud, 4, 2), 1).subspace.components[1] - 0.8) < 1e-6, "als");
 
+  const double heights[] = {0, 5, 10};
+  const LatentModel latent = latent_fit(row_major(cloud, 3, 2), column(heights, 3));
+  check(latent.components() == 1 && near(slopes(latent, 1)[1], 0.8), "latent_fit");
+
   const double one = 1;
   const MatrixView endless = strided(&one, Index{1} << 50, 1, 0, 0);
   {

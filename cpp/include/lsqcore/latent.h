@@ -31,7 +31,9 @@ struct LatentModel {
   Index components() const { return static_cast<Index>(score_norms.size()); }
 };
 
-LatentModel latent_fit(const MatrixView& x, const MatrixView& y, const LatentOptions& options = {});
+// Unless null, `scores` takes those of the rows, column-major.
+LatentModel latent_fit(const MatrixView& x, const MatrixView& y, const LatentOptions& options = {},
+                       std::vector<double>* scores = nullptr);
 
 // Drops all but the first `count`, which may be 0.
 void keep_components(LatentModel& model, Index count);
