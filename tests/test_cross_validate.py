@@ -114,3 +114,5 @@ def test_text_labels_gaps_and_bad_arguments(rng):
     result = lq.cross_validate(x, y, 2, cv=labels, nan_policy="omit")
     assert_array_equal(result.msep, expected.msep)
     assert np.isnan(result.predictions[0]).all()
+    splits = [(np.flatnonzero(labels != name), np.flatnonzero(labels == name)) for name in "abc"]
+    assert_allclose(lq.cross_validate(x, y, 2, cv=splits, nan_policy="omit").msep, expected.msep)

@@ -165,6 +165,34 @@ def test_tall_data_are_squared_only_where_that_is_harmless(rng, least):
     assert_close(lq.cross_validate(x, y, 9, cv=labels).predictions[::3, 9], expected, 1e-9)
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_indicators_and_repeated_columns_end_at_least_squares(seed):
+    rng = np.random.default_rng(seed)
+    y, t = rng.standard_normal((2, 100))
+    for x in (
+        np.eye(40)[rng.integers(0, 40, 100)],
+        np.eye(10)[np.arange(100) % 10],
+        np.c_[t, t, 0 * t + 1],
+    ):
+        expected = np.linalg.lstsq(x - x.mean(0), y, rcond=1e-10)[0]
+        assert_close(lq.pls(x, y, 40).coef, expected, 1e-8)
+        assert_close(lq.plsregress(x, y).BETA[1:, 0], expected, 1e-8)
+    assert lq.pls(x, y, 3).n_components == 1
+
+
+def test_an_orthogonal_design_needs_one_component(rng):
+    x = np.indices([2] * 4).reshape(4, -1).T
+    for noise in (0, 1e-3, 1):
+        assert lq.pls(x, x @ [1, 2, 3, 4] + noise * rng.standard_normal(16), 4).n_components == 1
+
+
+@each_model
+def test_a_column_that_is_constant_but_for_rounding(rng, model):
+    (x, y), run = sample(rng, 30, 9, 1), getattr(lq, model)
+    fit = run(np.c_[x, rng.dirichlet(np.ones(4), 30).sum(1)], y, 3, scale=True)
+    assert_close(fit.coef, np.append(run(x, y, 3, scale=True).coef, [[0]], 0), 1e-12)
+
+
 def test_a_constant_response_needs_no_component(rng):
     fit = lq.pls(x := rng.random((9, 4)), np.full(9, 0.1), 3)
     assert (fit.n_components, fit.intercept, fit.r2) == (0, 0.1, 1)

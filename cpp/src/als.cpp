@@ -128,8 +128,8 @@ class GappyAls {
     // U'U, with the sums of U if there is a mean.
     const Index pairs = pair_count(terms_), below = round_up(p_, 8);
     const Panel totals = samples_.pass(
-        {static_cast<double>(4 * pairs + 8 * terms_), rows.spare_columns() + ceil_div(p_, 32),
-         below + terms_, pairs + terms_ + 1},
+        {static_cast<double>(4 * pairs + 8 * terms_), rows.spare_columns(), below + terms_,
+         pairs + terms_ + 1},
         [&](const SampleBlock& block, const Block& out) {
           rows.fit(block);
           const Block u = columns_of(block.spare, 0, terms_),
@@ -140,10 +140,7 @@ class GappyAls {
           kernel.add_cross(block.present, products, false, out, block.lookahead);
           kernel.add_cross(block.values, u, false, columns_of(out, pairs, terms_), block.lookahead);
           kernel.add_cross(u, u, false, {out.data + below, 0, terms_, out.stride}, block.lookahead);
-          double* squares = products.data + pairs * products.stride;
-          kernel.square_norms(block.values, squares);
-          Eigen::Map<Vector>(out.data + (pairs + terms_) * out.stride, p_) +=
-              Eigen::Map<Vector>(squares, p_);
+          block.add_squares(out.data + (pairs + terms_) * out.stride);
         });
     const auto sums = totals.matrix();
     Matrix gram = sums.block(below, 0, k_, k_);

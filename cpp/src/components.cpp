@@ -12,6 +12,7 @@ namespace {
 
 // Updating X'Y loses the digits by which it shrinks, so past this it is computed afresh.
 constexpr double kMostShrinking = 1e-3;
+constexpr double kRounding = 32 * kEpsilon;  // Of a sum, relative to the norms of its factors.
 
 Eigen::Map<Vector> column_of(const Panel& panel, Index k) {
   return {panel.block().data + k * panel.block().stride, panel.rows()};
@@ -92,15 +93,14 @@ void Components::measure() {
 
   norms_ = squares.cwiseSqrt();
   const double root = std::sqrt(samples), spread = std::sqrt(samples - 1);
-  noise_ = 32 * kEpsilon * (norms_ + root * mean_.cwiseAbs());
+  noise_ = kRounding * (norms_ + root * mean_.cwiseAbs()) + 2 * root * rounding_;
   factors_.resize(width_);
   for (Index k = 0; k < width_; ++k) {
     const bool is_scaled = k <= p_ ? options_.scale_x : options_.scale_y;
     factors_[k] = k == 0 || norms_[k] <= noise_[k] ? 0 : is_scaled ? spread / norms_[k] : 1;
   }
   // A direction can line up with the rounding of all the columns at once.
-  noise_ =
-      (noise_ + (root + std::sqrt(static_cast<double>(p_))) * rounding_).cwiseProduct(factors_);
+  noise_ = (noise_ + std::sqrt(static_cast<double>(p_)) * rounding_).cwiseProduct(factors_);
   norms_ = norms_.cwiseProduct(factors_);
   for (Index j = 0, k = 1 + p_; j < q_; ++j, ++k) {
     auto y = column_of(residuals_, j);
@@ -141,6 +141,9 @@ void Components::find_principal_axes() {
   const Subspace axes = pca(transposed(table.view()), {count_, false, {}});
   weights_.matrix().block(1, 0, p_, count_) =
       Eigen::Map<const Matrix>(axes.components.data(), p_, count_);
+  for (Index j = 1; j <= p_; ++j) {
+    if (factors_[j] == 0) weights_.matrix().row(j).setZero();
+  }
 }
 
 // The direction in X that covaries most with what is left of Y.
@@ -153,6 +156,12 @@ bool Components::choose_direction(Index k) {
   deflate();
   if (k == 0 || covariances_.matrix().norm() < kMostShrinking * renewed_size_)
     renew_covariances(), deflate();
+  bool covaries = false;
+  for (Index j = 0; j < q_ && !covaries; ++j) {
+    const double left = k == 0 ? norms_[1 + p_ + j] : residual_norms_(j, k - 1);
+    covaries = (column_of(covariances_, j).array().abs() > kRounding * left * norms_.array()).any();
+  }
+  if (!covaries) return false;
   auto w = column_of(weights_, k);
   if (q_ == 1) {
     w = column_of(covariances_, 0);
@@ -172,7 +181,7 @@ bool Components::choose_direction(Index k) {
   return size > 0;
 }
 
-// Returns false at the rank, where the score would be rounding error.
+// Returns false where the score, or in PLS what it explains, would be rounding error.
 bool Components::add_component(Index k) {
   const Kernels& kernel = kernels();
   auto r = column_of(rotations_, k), p = column_of(loadings_, k), t = column_of(scores_, k),
@@ -184,14 +193,20 @@ bool Components::add_component(Index k) {
   along[0] = -along.dot(mean_);
   sweep(along.data(), t.data(), p.data());
   to_variables(p.data());
+  // The rounding goes with the size that the rotation had before it cancelled.
+  const double noise =
+      (r.cwiseAbs() + column_of(weights_, k).cwiseAbs()).cwiseProduct(noise_).norm();
   project_out(scores_, k, overlap_, t.data());
   subtract(rotations_, overlap_, k, r.data());
   subtract(loadings_, overlap_, k, p.data());
   const double size = score_norms_[k] = t.norm();
-  if (!(size > r.cwiseProduct(noise_).norm())) return false;
+  if (!(size > noise + r.cwiseProduct(noise_).norm())) return false;
   r *= 1 / size, p *= 1 / size, t *= 1 / size;
 
   kernel.dots(columns_of(residuals_.block(), 0, q_), t.data(), &y_loadings_(0, k));
+  if (options_.method != LatentMethod::kPrincipal &&
+      (y_loadings_.col(k).array().abs() <= kRounding * norms_.tail(q_).array()).all())
+    return false;
   for (Index j = 0; j < q_; ++j) {
     residual_norms_(j, k) = (column_of(residuals_, j) -= y_loadings_(j, k) * t).norm();
     column_of(covariances_, j) -= y_loadings_(j, k) * p;

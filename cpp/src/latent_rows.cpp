@@ -108,7 +108,7 @@ LatentData::LatentData(const MatrixView& x, const MatrixView& y, const LatentOpt
 void LatentData::explain_bad_value() const {
   const ValueRule rule{{},
                        "",
-                       "pass nan_policy=\"omit\" to leave such rows out",
+                       "drop that row, or in pls, pcr and cross_validate pass nan_policy=\"omit\"",
                        "drop that row or set the entry to NaN"};
   require_finite("X", x_, rule);
   require_finite("Y", y_, rule);

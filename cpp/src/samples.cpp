@@ -32,19 +32,22 @@ void read(const Samples& samples, const SampleBlock& block) {
 // Sums of the entries, of their squares, and of the marks of presence.
 Panel sums_of(const Samples& samples) {
   const Index p = samples.cols();
-  return samples.pass(
-      {16, 1 + ceil_div(p, 32), p, 3}, [&](const SampleBlock& block, const Block& totals) {
-        const Block ones = columns_of(block.spare, 0, 1);
-        double* squares = block.spare.data + block.spare.stride;
-        std::fill_n(ones.data, ones.rows, 1.0);
-        kernels().add_cross(block.values, ones, false, totals, block.lookahead);
-        kernels().add_cross(block.present, ones, false, columns_of(totals, 2, 1), block.lookahead);
-        kernels().square_norms(block.values, squares);
-        Eigen::Map<Vector>(totals.data + totals.stride, p) += Eigen::Map<Vector>(squares, p);
-      });
+  return samples.pass({16, 1, p, 3}, [&](const SampleBlock& block, const Block& totals) {
+    const Block ones = columns_of(block.spare, 0, 1);
+
+    std::fill_n(ones.data, ones.rows, 1.0);
+    kernels().add_cross(block.values, ones, false, totals, block.lookahead);
+    kernels().add_cross(block.present, ones, false, columns_of(totals, 2, 1), block.lookahead);
+    block.add_squares(totals.data + totals.stride);
+  });
 }
 
 }  // namespace
+
+void SampleBlock::add_squares(double* totals) const {
+  kernels().square_norms(values, per_column);
+  Eigen::Map<Vector>(totals, values.cols) += Eigen::Map<Vector>(per_column, values.cols);
+}
 
 Panel Samples::pass(const Plan& plan,
                     const std::function<void(const SampleBlock&, const Block&)>& visit) const {
@@ -61,6 +64,7 @@ Panel Samples::pass(const Plan& plan,
   std::vector<Panel> totals(pieces);
   parallel(pieces, [&](Tasks& tasks) {
     const Panel scratch(capacity, width);
+    Vector per_column(p);
     std::vector<Span> spans;
     while (const auto piece = tasks.next()) {
       totals[*piece] = Panel(plan.rows, plan.cols);
@@ -79,6 +83,7 @@ Panel Samples::pass(const Plan& plan,
                                 columns_of(all, 0, p),
                                 columns_of(all, p, marks),
                                 columns_of(all, p + marks, plan.spare_columns),
+                                per_column.data(),
                                 lookahead};
         read(*this, block);
         visit(block, totals[*piece].block());
@@ -181,16 +186,15 @@ Projection project(const Samples& samples, const Panel& v, bool of_residuals) {
   const Matrix back = of_residuals ? Matrix(-v.matrix().transpose()) : Matrix();
   // The totals are the pull, and under it the Gram matrix and the squares.
   const Panel totals = samples.pass(
-      {8.0 + 4.0 * static_cast<double>(k), k + ceil_div(p, 32), below + k + 1, k},
+      {8.0 + 4.0 * static_cast<double>(k), k, below + k + 1, k},
       [&](const SampleBlock& block, const Block& out) {
         const Kernels& kernel = kernels();
         const Block u = columns_of(block.spare, 0, k);
         kernel.product(block.values, v.block().data, v.block().stride, false, u);
         if (of_residuals) {
-          double* squares = u.data + k * u.stride;
           kernel.product(u, back.data(), k, true, block.values);
-          kernel.square_norms(block.values, squares);
-          out.data[below + k] += Eigen::Map<Vector>(squares, p).sum();
+          kernel.square_norms(block.values, block.per_column);
+          out.data[below + k] += Eigen::Map<Vector>(block.per_column, p).sum();
         }
         kernel.add_cross(block.values, u, false, out, block.lookahead);
         kernel.add_cross(u, u, false, {out.data + below, 0, k, out.stride}, block.lookahead);

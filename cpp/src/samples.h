@@ -14,7 +14,11 @@ struct SampleBlock {
   // follows `values` in memory.
   Block present;
   Block spare;
+  double* per_column;  // Scratch.
   Lookahead& lookahead;
+
+  // Adds the sum of squares of each column of `values` to `totals`.
+  void add_squares(double* totals) const;
 };
 
 struct Samples {

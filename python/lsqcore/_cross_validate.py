@@ -22,18 +22,20 @@ Round = tuple[Any, RealArray]  # Some rows, and the fold of each: -1 if it is on
 def _rounds(cv: Any, problem: LatentProblem, rng: Seed) -> Iterator[Round]:
     """Folds that share out all the rows make one round. Any other split is a round of its own."""
     n, everything = len(problem.x), slice(None)
-    if isinstance(cv, str):
-        if cv != "loo":
-            raise ValueError(f"cv must be a count, 'loo', labels or a splitter, got {cv!r}")
+    if isinstance(cv, str) and cv == "loo":
         yield everything, np.arange(n)
     elif isinstance(cv, Integral):
         if int(cv) < 2:
             raise ValueError(f"cv must be at least 2, got {cv}")
         yield everything, np.random.default_rng(rng).permutation(n) % min(int(cv), max(n, 1))
     elif hasattr(cv, "split"):
-        yield from _rounds_of_splits(cv.split(problem.x, problem.y), n)
+        yield from _rounds_of_splits(cv.split(problem.all_x, problem.all_y), problem)
+    elif isinstance(cv, Iterator) or (isinstance(cv, list) and cv and _is_split(cv[0])):
+        yield from _rounds_of_splits(cv, problem)
+    elif np.ndim(cv) == 0:
+        raise ValueError(f"cv must be a count, 'loo', labels or a splitter, got {cv!r}")
     else:
-        labels = np.asarray(cv)
+        labels = np.asarray(cv, object if isinstance(cv, list) else None)
         if labels.shape != (len(problem.all_x),):
             raise ValueError(f"cv must hold one label for each row, got shape {labels.shape}")
         numbers: dict[Any, int] = {}
@@ -46,10 +48,16 @@ def _rounds(cv: Any, problem: LatentProblem, rng: Seed) -> Iterator[Round]:
         )
 
 
-def _rounds_of_splits(splits: Any, n: int) -> Iterator[Round]:
-    rows, folds, count = np.arange(n), np.full(n, -1), 0
-    for train, test in splits:
-        train, test = rows[train], rows[test]
+def _is_split(item: Any) -> bool:
+    return isinstance(item, tuple | list) and len(item) == 2 and np.ndim(item[0]) == 1
+
+
+def _rounds_of_splits(splits: Any, problem: LatentProblem) -> Iterator[Round]:
+    """The splits number all the caller's rows, those with gaps included."""
+    n, rows = len(problem.x), np.full(len(problem.all_x), -1)
+    rows[problem.kept], folds, count = np.arange(n), np.full(n, -1), 0
+    for split in splits:
+        train, test = (numbers[numbers >= 0] for numbers in (rows[part] for part in split))
         if not np.all(np.bincount(np.append(train, test), minlength=n) == 1):
             yield np.append(train, test), np.repeat([-1, 0], [len(train), len(test)])
             continue
@@ -193,7 +201,7 @@ def cross_validate(
     spreads = held.model.y_norms * held.model.y_scale
     units = np.where(spreads > 0, spreads, 1)
     squares = np.square(held.errors / units)
-    shares = np.ones(len(units)) if scale_y else np.square(units / units.max())
+    shares = np.ones(len(units)) if scale_y else np.square(spreads / (spreads.max() or 1))
     best = _choose(squares @ shares, held.folds, rule)
     held.model.keep_components(min(best, len(held.model.score_norms)))
 

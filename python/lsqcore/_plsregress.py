@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import FloatArray
+from ._arrays import FloatArray, as_real_array
 from ._cross_validate import HeldOut
 from ._pls import LatentProblem
 from ._robust import Seed
@@ -57,15 +57,13 @@ def plsregress(
     >>> plsregress([[0], [1], [2]], [1, 3, 5], 1).BETA.round(12).tolist()
     [[1.0], [2.0]]
     """
-    problem = LatentProblem(
-        X, Y, 1 << 62 if ncomp is None else ncomp, "simpls", False, False, "raise"
-    )
-    n = len(problem.x)
-    most = min(n - 1, problem.x.size // max(n, 1))
-    if problem.is_share or (ncomp is not None and ncomp > most):
-        raise ValueError(f"ncomp must be a whole number from 1 to {most}, got {ncomp}")
+    x, y = as_real_array(X, "X"), as_real_array(Y, "Y")
+    n = len(x) if x.ndim else 0
+    most = max(min(n - 1, x.size // max(n, 1)), 1)
     count = most if ncomp is None else ncomp
-    problem = LatentProblem(problem.x, problem.y, max(count, 1), "simpls", False, False, "raise")
+    if not (isinstance(count, int | np.integer) and 1 <= count <= most):
+        raise ValueError(f"ncomp must be a whole number from 1 to {most}, got {ncomp!r}")
+    problem = LatentProblem(x, y, count, "simpls", False, False, "raise")
     held = None if cv is None else HeldOut(problem, cv, rng, with_x=True)
     fit = problem.wrap(held.model, count) if held else problem.fit(count)
 
