@@ -12,7 +12,8 @@ from sklearn.decomposition import PCA
 import lsqcore as lq
 from oracles import REFERENCE, ROOT, assert_close, reference, with_singular_values
 
-# Gram, factor, transpose by Gram and by factor, and block iteration, tall and wide.
+# Gram, factor, transpose by Gram and by factor, and block iteration on the data and on a Gram
+# matrix, tall and wide.
 ROUTES = [
     (3000, 7, 3),
     (400, 60, 4),
@@ -21,6 +22,8 @@ ROUTES = [
     (25, 90, 24),
     (900, 400, 4),
     (400, 700, 4),
+    (700, 150, 3),
+    (120, 300, 3),
 ]
 each_route = pytest.mark.parametrize(("n", "p", "k"), ROUTES)
 

@@ -8,6 +8,8 @@ namespace lsqcore {
 namespace {
 
 constexpr double kTolerance = 1e-10;
+constexpr double kLeastRest =
+    1e-4;  // A smaller share of the variance cannot be had by subtraction.
 
 // From eigenvalue k to the nearest other.
 double gap_at(const Vector& values, Index k) {
@@ -27,40 +29,18 @@ bool survives_squaring(const Vector& values, Index wanted, double size) {
 
 Index block_size(Index wanted) { return round_up(wanted + 2, 6); }
 
-}  // namespace
-
-Axes axes_of(Svd svd) {
-  const Index wanted = svd.vectors.cols();
-  return {svd.values.head(wanted), std::move(svd.vectors),
-          row_norm(svd.values.data() + wanted, svd.values.size() - wanted, 1)};
-}
-
-std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size) {
-  Svd svd = right_svd(std::move(gram), wanted);
-  size = std::max(size, svd.values[0]);
-  const Index rest = svd.values.size() - wanted;
-  const double doubt = 2 * kEpsilon * size * std::sqrt(static_cast<double>(rest));
-  if (!survives_squaring(svd.values, wanted, size) ||
-      doubt > kTolerance * svd.values.tail(rest).sum())
-    return std::nullopt;
-  svd.values = svd.values.cwiseSqrt();
-  return axes_of(std::move(svd));
-}
-
-bool iteration_pays(Index rows, Index cols, Index wanted) {
-  return std::min(rows, cols) >= 200 + 24 * block_size(wanted);
-}
-
-std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total) {
-  const Index p = samples.cols(), b = block_size(wanted),
-              most = std::min(samples.x.rows(), p) / (3 * b) * b;
+// The leading eigenvectors of the p x p operator `apply`, from at most `most` basis vectors. It
+// leaves the residual norm zero. `least_size` is as `size` in axes_from_gram.
+template <class Apply>
+std::optional<Axes> lanczos(Apply apply, Index p, Index most, Index wanted, double least_size) {
+  const Index b = block_size(wanted);
   std::vector<Panel> blocks;
   Matrix projected;
   Panel next = random_panel(p, b, 0);
   orthonormalise(next);
   for (Index size = b; size <= std::min(most, 40 * b); size += b) {
     blocks.push_back(std::move(next));
-    next = project(samples, blocks.back(), false).pull;
+    next = apply(blocks.back());
     const auto deflate = [&](bool records) {
       double removed = 0;
       for (std::size_t j = 0; j < blocks.size(); ++j) {
@@ -82,19 +62,60 @@ std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, doub
       is_done &= misses[k] <=
                  std::max(kTolerance * gap_at(ritz.values, k), 16 * kEpsilon * ritz.values[0]);
     if (is_done) {
-      if (!survives_squaring(ritz.values, wanted, ritz.values[0])) return std::nullopt;
+      if (!survives_squaring(ritz.values, wanted, std::max(least_size, ritz.values[0])))
+        return std::nullopt;
       Panel vectors(p, wanted);
       for (std::size_t j = 0; j < blocks.size(); ++j)
         vectors.matrix() += product(blocks[j], ritz.vectors.matrix().middleRows(j * b, b)).matrix();
-      double rest = total - ritz.values.head(wanted).sum();
-      if (rest < 1e-4 * total) rest = project(samples, vectors, true).residual_squares;
-      return Axes{ritz.values.head(wanted).cwiseSqrt(), std::move(vectors), std::sqrt(rest)};
+      return Axes{ritz.values.head(wanted).cwiseSqrt(), std::move(vectors), 0};
     }
     // Once the data are exhausted what is left is rounding, and may lie wholly in the old blocks.
     orthonormalise(next);
     for (double removed = 1; removed > 0.01; orthonormalise(next)) removed = deflate(false);
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+Axes axes_of(Svd svd) {
+  const Index wanted = svd.vectors.cols();
+  return {svd.values.head(wanted), std::move(svd.vectors),
+          row_norm(svd.values.data() + wanted, svd.values.size() - wanted, 1)};
+}
+
+std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size) {
+  const double total = gram.matrix().trace();
+  if (total > 1e-100 && total < 1e100 && gram.rows() >= 12 * block_size(wanted)) {
+    const auto apply = [&](const Panel& v) { return product(gram, v.matrix()); };
+    std::optional<Axes> axes = lanczos(apply, gram.rows(), 2 * gram.rows() / 3, wanted, size);
+    const double rest = axes ? total - axes->norms.squaredNorm() : 0;
+    if (rest > kLeastRest * total) return axes->residual_norm = std::sqrt(rest), std::move(axes);
+  }
+  Svd svd = right_svd(std::move(gram), wanted);
+  size = std::max(size, svd.values[0]);
+  const Index rest = svd.values.size() - wanted;
+  const double doubt = 2 * kEpsilon * size * std::sqrt(static_cast<double>(rest));
+  if (!survives_squaring(svd.values, wanted, size) ||
+      doubt > kTolerance * svd.values.tail(rest).sum())
+    return std::nullopt;
+  svd.values = svd.values.cwiseSqrt();
+  return axes_of(std::move(svd));
+}
+
+bool iteration_pays(Index rows, Index cols, Index wanted) {
+  return std::min(rows, cols) >= 200 + 24 * block_size(wanted);
+}
+
+std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total) {
+  const auto apply = [&](const Panel& v) { return project(samples, v, false).pull; };
+  std::optional<Axes> axes =
+      lanczos(apply, samples.cols(), std::min(samples.x.rows(), samples.cols()) / 3, wanted, 0);
+  if (!axes) return axes;
+  const double rest = total - axes->norms.squaredNorm();
+  axes->residual_norm = std::sqrt(
+      rest < kLeastRest * total ? project(samples, axes->vectors, true).residual_squares : rest);
+  return axes;
 }
 
 // R less its first row and column, from the factor of [1 | X].

@@ -56,6 +56,7 @@ Panel Samples::pass(const Plan& plan,
   const Index capacity = padded(std::clamp<Index>(n, 1,
                                                   width <= 12    ? 384
                                                   : width <= 400 ? 192
+                                                  : width <= 800 ? 96
                                                                  : 64));
   const Index blocks = ceil_div(n, capacity), size = (plan.rows + 8) * plan.cols + 1;
   const Index pieces = piece_count(
