@@ -12,6 +12,10 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" OR MSVC)
   message(FATAL_ERROR "lsqcore builds with GCC or Clang, not with ${CMAKE_CXX_COMPILER_ID}")
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "lsqcore needs GCC 12 or later for its vector shuffles; or set CXX=clang++")
+endif()
+
 find_package(Threads REQUIRED)
 if(SKBUILD)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
