@@ -107,6 +107,12 @@ def test_empty_rows_do_not_count(rng, share):
     assert_allclose(fit.reconstruction_errors, expected.reconstruction_errors, rtol=1e-6)
 
 
+def test_the_ridge_does_not_sustain_itself_in_a_tiny_table():
+    assert_allclose(
+        lq.als([[0, 0], [3, 4], [6, 8], [9, np.nan]], 1).reconstruct()[3], [9, 12], 1e-6
+    )
+
+
 def test_a_column_of_nanoseconds():
     x = np.column_stack([1e12 * np.arange(500), 5 * lq.LowRankModel(20, 3, 0.2).rvs(500)[2]])
     assert lq.subspace_distance(lq.als(x, 4), lq.pca(x, 4)) < 1e-6

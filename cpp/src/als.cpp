@@ -102,6 +102,8 @@ class GappyAls {
     // With few entries, or few to spare, there are false minima. A ridge that falls slowly leads
     // past them.
     least_fall_ = spare < entries * 0.75 || entries < 20'000 ? 0.7 : 0;
+    // Shrinking leaves a residual of its own. In a tiny table that alone could keep the ridge up.
+    own_residual_ = entries < 50 ? k / share : 0;
     axes_.norms /= share;
   }
 
@@ -174,8 +176,9 @@ class GappyAls {
     orthonormalise(next);
     drift += move_between(axes_.vectors, next, (svd.values.array() > 1e-11 * size_).count());
     axes_ = {svd.values, std::move(next), std::sqrt(squares)};
+    const double noise = squares - own_residual_ * ridge_ * ridge_;
     const double before =
-        std::exchange(ridge_, std::clamp(std::max(ridge_per_loss_ * squares, least_fall_ * ridge_),
+        std::exchange(ridge_, std::clamp(std::max(ridge_per_loss_ * noise, least_fall_ * ridge_),
                                          kLeastRidge * size_, ridge_));
     return drift + (before - ridge_) / size_;
   }
@@ -184,7 +187,8 @@ class GappyAls {
   const Index p_, k_, terms_;
   const double n_;
   Axes axes_;
-  double size_;  // Of a typical singular value.
+  double size_;          // Of a typical singular value.
+  double own_residual_;  // Over the square of the ridge.
   double ridge_, ridge_per_loss_, least_fall_;
 };
 
