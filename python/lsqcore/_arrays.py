@@ -95,6 +95,10 @@ def _is_a(values: Any, module: str, kind: str) -> bool:
     return isinstance(values, getattr(sys.modules.get(module), kind, ()))
 
 
+def is_masked_array(values: Any) -> bool:
+    return _is_a(values, "numpy.ma", "MaskedArray")
+
+
 def _is_frame(values: Any) -> bool:
     return _is_a(values, "pandas", "DataFrame") or _is_a(values, "polars", "DataFrame")
 

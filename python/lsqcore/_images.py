@@ -1,15 +1,9 @@
 """Images as users hold them, seen as rows, columns and channels."""
 
 import operator
-import sys
 from typing import Any
 
-from ._arrays import RealArray, as_real_array
-
-
-def is_masked_array(values: Any) -> bool:
-    """Does not import numpy.ma: if nobody has, there is no such array."""
-    return isinstance(values, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
+from ._arrays import RealArray, as_real_array, is_masked_array
 
 
 def as_image(image: Any) -> RealArray:

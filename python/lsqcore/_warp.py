@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import RealArray, as_number, as_real_array
+from ._arrays import RealArray, as_number, as_real_array, is_masked_array
 from ._float_copies import from_floats, held, suits_kernel, to_floats
-from ._images import as_image, channels_last, checked_channel_axis, is_masked_array
+from ._images import as_image, channels_last, checked_channel_axis
 from ._mapping import Degree, Mapping, PixelOrigin, fit_mapping, warn_of_fold
 from ._observations import NanPolicy
 from ._robust import Seed
