@@ -58,7 +58,7 @@ set_source_files_properties(cpp/runtime/dispatch.cpp cpp/bindings/runtime.cpp PR
 # Kernels are optimised and free of LTO in every configuration. Otherwise a helper from the standard
 # library could be emitted with wide instructions and be picked by the linker for all callers.
 function(lsqcore_add_kernels isa)
-  add_library(lsqcore_${isa} OBJECT cpp/kernels/table.cpp cpp/kernels/warp.cpp)
+  add_library(lsqcore_${isa} OBJECT cpp/kernels/table.cpp cpp/kernels/warp.cpp cpp/kernels/curve.cpp)
   lsqcore_configure(lsqcore_${isa} ${isa})
   target_compile_definitions(lsqcore_${isa} PRIVATE EIGEN_NO_DEBUG)
   target_compile_options(lsqcore_${isa} PRIVATE -O3 -fno-lto ${ARGN})

@@ -34,6 +34,27 @@ def test_nist(name):
         assert_allclose(fit.f_statistic, data["f_statistic"], rtol=1e-12)
 
 
+NONLINEAR = """Bennett5 BoxBOD Chwirut1 Chwirut2 DanWood ENSO Eckerle4 Gauss1 Gauss2 Gauss3 Hahn1
+Kirby2 Lanczos1 Lanczos2 Lanczos3 MGH09 MGH10 MGH17 Misra1a Misra1b Misra1c Misra1d Nelson Rat42
+Rat43 Roszman1 Thurber"""
+
+
+@pytest.mark.parametrize("start", ["start1", "start2", None])
+@pytest.mark.parametrize("name", NONLINEAR.split())
+def test_nist_nonlinear(name, start):
+    data = reference(f"nist/nonlinear/{name}.json")
+    names = ", ".join(f"b{j}" for j in range(len(data["start1"])))
+    f = eval(f"lambda x, {names}: (lambda b: {data['model']})([{names}])", {"np": np})
+    fit = lq.curve_fit(f, data["x"], data["y"], data.get(start))
+    assert fit.converged
+    assert_allclose(fit.rss, data["residual_sum_of_squares"], rtol=1e-9, atol=1e-22)
+    if start is None:  # Like terms may come in any order.
+        return
+    assert_allclose(fit.params, data["certified_parameters"], rtol=1e-8)
+    if name != "Lanczos1":  # Its residuals are as small as the rounding of its data.
+        assert_allclose(fit.stderr, data["certified_sd"], rtol=1e-5)
+
+
 @pytest.fixture
 def cars():
     expected = reference("expected/ols_cars.json")

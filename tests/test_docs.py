@@ -37,6 +37,12 @@ def test_robust_line_example(tmp_path):
     assert (tmp_path / "line.png").stat().st_size > 10_000
 
 
+def test_sinusoids_example(tmp_path):
+    lines = run([ROOT / "examples" / "sinusoids.py", tmp_path / "waves.png"]).splitlines()
+    plain, robust = (float(line.split()[1]) for line in lines[:2])
+    assert robust < 0.05 < 0.2 < plain
+
+
 def test_rectify_map_example(tmp_path):
     lines = run([ROOT / "examples" / "rectify_map.py", tmp_path / "map.png"]).splitlines()
     assert [line.split()[0] for line in lines if line.endswith("outlier")] == ["7"]

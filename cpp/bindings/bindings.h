@@ -35,6 +35,7 @@ class Output {
 // tiny, it releases the GIL and lets signal handlers run, so that Ctrl-C raises KeyboardInterrupt.
 void run_unlocked(double work, const std::function<void()>& call);
 
+void bind_curve_fit(py::module_& module);
 void bind_latent(py::module_& module);
 void bind_linear_model(py::module_& module);
 void bind_lstsq(py::module_& module);

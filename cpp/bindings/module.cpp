@@ -84,6 +84,7 @@ void run_unlocked(double work, const std::function<void()>& call) {
 }  // namespace lsqcore::bindings
 
 PYBIND11_MODULE(_lsqcore, module) {
+  lsqcore::bindings::bind_curve_fit(module);
   lsqcore::bindings::bind_latent(module);
   lsqcore::bindings::bind_linear_model(module);
   lsqcore::bindings::bind_lstsq(module);

@@ -54,6 +54,7 @@ LSQCORE_INLINE Pack sqrt(Pack a) { return Pack::of(packet::psqrt(a.lanes)); }
 LSQCORE_INLINE Pack max(Pack a, Pack b) { return Pack::of(packet::pmax(a.lanes, b.lanes)); }
 LSQCORE_INLINE Pack min(Pack a, Pack b) { return Pack::of(packet::pmin(a.lanes, b.lanes)); }
 LSQCORE_INLINE Pack abs(Pack a) { return Pack::of(packet::pabs(a.lanes)); }
+LSQCORE_INLINE Pack normal_log(Pack a) { return Pack::of(packet::plog(a.lanes)); }
 LSQCORE_INLINE double sum(Pack a) { return packet::predux(a.lanes); }
 LSQCORE_INLINE double greatest(Pack a) { return packet::predux_max(a.lanes); }
 
@@ -70,6 +71,13 @@ LSQCORE_INLINE Pack where_less(Pack a, Pack b, Pack value) {
 // `yes` in the lanes where a <= b, and `no` in the others.
 LSQCORE_INLINE Pack choose_at_most(Pack a, Pack b, Pack yes, Pack no) {
   return Pack::of(packet::pselect(packet::pcmp_le(a.lanes, b.lanes), yes.lanes, no.lanes));
+}
+
+// Whether a <= b in every lane. Eigen 3.4 reduces masks only as floats.
+LSQCORE_INLINE bool all_at_most(Pack a, Pack b) {
+  using Floats = packet::packet_traits<float>::type;
+  const Packet fails = packet::pandnot(packet::ptrue(a.lanes), packet::pcmp_le(a.lanes, b.lanes));
+  return !packet::predux_any((Floats)fails);
 }
 
 // The largest power of two not above a normal a > 0. The bits of infinity mask the exponent.

@@ -1,4 +1,4 @@
-// Compiled for each instruction set, as warp.cpp is.
+// Compiled for each instruction set, as warp.cpp and curve.cpp are.
 #include "kernels/basis.h"
 #include "kernels/gaps.h"
 #include "kernels/lanes.h"
@@ -12,6 +12,8 @@
 namespace lsqcore::LSQCORE_ISA {
 
 void warp(const WarpTile& tile);
+void run_instructions(const Instruction* instructions, Index count, const Slot* slots, Index rows);
+void weigh_curve(const CurveStep& step);
 
 namespace {
 
@@ -72,6 +74,8 @@ constexpr Kernels make_table() {
   table.clear_gaps = clear_gaps;
   table.solve_small_systems = solve_small_systems;
   table.warp = warp;
+  table.run_instructions = run_instructions;
+  table.weigh_curve = weigh_curve;
   table.lane_scratch = lane_scratch;
   table.solve_lanes = solve_lanes;
   table.saturate = saturate;

@@ -4,6 +4,7 @@
 // function here could be emitted with AVX instructions and then be linked into the baseline.
 #pragma once
 #include "lsqcore/loss.h"
+#include "lsqcore/operation.h"
 #include "lsqcore/views.h"
 
 namespace lsqcore {
@@ -146,6 +147,26 @@ struct Rotation {
   double cosine, sine;
 };
 
+// Row i of a value is at data[i & mask]. A mask of zero repeats one register for all rows.
+struct Slot {
+  double* data;
+  Index mask;
+};
+
+// Slot `out` becomes the operation of slots a, b and c. An operation without operands copies a.
+struct Instruction {
+  Operation operation;
+  int out, a, b, c;
+};
+
+// Turns the slopes and values [J | f] of a model into root [J | y - f] units. A row whose root is
+// not positive becomes zero, whatever it holds.
+struct CurveStep {
+  Block block;
+  const double *y, *roots, *units;
+  double* largest;  // Raised to the largest magnitude in each column, before its unit.
+};
+
 struct WarpTile;
 
 struct Kernels {
@@ -230,6 +251,11 @@ struct Kernels {
   void (*solve_small_systems)(const Block& triangles, const Block& sides);
 
   void (*warp)(const WarpTile& tile);
+
+  // `rows` is a multiple of `lanes`.
+  void (*run_instructions)(const Instruction* instructions, Index count, const Slot* slots,
+                           Index rows);
+  void (*weigh_curve)(const CurveStep& step);
 
   Index (*lane_scratch)(Index n, Index p, Index q);
   void (*solve_lanes)(const LaneStep& step);

@@ -43,6 +43,12 @@ std::string to_text(double value) {
   return text;
 }
 
+void require_positive(const char* name, double value) {
+  if (value >= 1e-300 && value <= 1e300) return;
+  throw std::invalid_argument(name +
+                              (" must be positive, from 1e-300 to 1e300, got " + to_text(value)));
+}
+
 void require_view(const char* name, const GridView& view, Index rows) {
   const auto fail = [&](const std::string& fault) { throw std::invalid_argument(name + fault); };
   const auto is_negative = [](Index length) { return length < 0; };

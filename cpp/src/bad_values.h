@@ -7,6 +7,8 @@
 
 namespace lsqcore {
 
+void require_positive(const char* name, double value);
+
 // A view must be readable, and have this many rows.
 void require_view(const char* name, const GridView& view, Index rows);
 void require_weights_view(const MatrixView& weights, Index rows);

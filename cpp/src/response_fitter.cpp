@@ -176,7 +176,7 @@ ResponseFit ResponseFitter::fit(Index number, double* y, double* weights) {
   if (factor.last().rank == model_.design().cols() && condition < kPlainCondition &&
       fit.outcome.scale > kPlainScale * model_.rounding()) {
     finish(fit,
-           {model_.design(), factor, factor.last(), options_.loss, cutoff_, model_.residuals()},
+           {{options_.loss, cutoff_, model_.residuals()}, model_.design(), factor, factor.last()},
            weights);
     return fit;
   }
@@ -189,8 +189,10 @@ ResponseFit ResponseFitter::fit(Index number, double* y, double* weights) {
   }
   own.emplace(problem_, fit.own->basis);
   finish(fit,
-         {own->design, own->model.factor(), triangle_of(*fit.own), options_.loss, cutoff_,
-          (again ? again->model : model_).residuals()},
+         {{options_.loss, cutoff_, (again ? again->model : model_).residuals()},
+          own->design,
+          own->model.factor(),
+          triangle_of(*fit.own)},
          weights);
   return fit;
 }

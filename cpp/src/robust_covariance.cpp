@@ -13,7 +13,7 @@ using Cholesky = Eigen::LLT<Matrix>;
 
 // Calls visit(row, pull, weight, slope) for every row, and sums the triples that it returns.
 template <class Visit>
-Eigen::Array3d sum_over_rows(const RobustSolution& at, Visit visit) {
+Eigen::Array3d sum_over_rows(const RobustResiduals& at, Visit visit) {
   constexpr Index kRows = 256;
   const auto strip = [&](Index first, Index count) {
     alignas(64) double weights[kRows], slopes[kRows];
@@ -54,28 +54,29 @@ Matrix unwhiten(const RobustSolution& at, Matrix root) {
   return full;
 }
 
-double huber_sigma(const RobustSolution& at) {
+// For the cases where a matrix that should be positive definite is not.
+Matrix weighted_covariance(const RobustSolution& at) {
+  return unwhiten(at,
+                  huber_sigma(at, at.final.rank) * Matrix::Identity(at.final.rank, at.final.rank));
+}
+
+}  // namespace
+
+double huber_sigma(const RobustResiduals& at, Index rank) {
   const Eigen::Array3d sums = sum_over_rows(at, [](Index, double pull, double, double slope) {
     return Eigen::Array3d(pull * pull, slope, slope * slope);
   });
-  const auto n = static_cast<double>(at.residuals.count), p = static_cast<double>(at.final.rank);
+  const auto n = static_cast<double>(at.residuals.count), p = static_cast<double>(rank);
   const double mean = sums[1] / n, variance = (sums[2] - n * mean * mean) / (n - 1);
   const double correction = 1 + p * variance / (n * mean * mean);
   return at.cutoff * std::sqrt(sums[0] / (n - p)) * correction / std::abs(mean);
 }
 
-// For the cases where a matrix that should be positive definite is not.
-Matrix weighted_covariance(const RobustSolution& at) {
-  return unwhiten(at, huber_sigma(at) * Matrix::Identity(at.final.rank, at.final.rank));
-}
-
-}  // namespace
-
 Matrix huber_covariance(const RobustSolution& at, const Matrix& plain) {
   const Cholesky gram(whitened_gram(at.final, plain));
   if (gram.info() != Eigen::Success) return weighted_covariance(at);
   const Matrix upper = gram.matrixU();
-  Matrix root = huber_sigma(at) * Matrix::Identity(at.final.rank, at.final.rank);
+  Matrix root = huber_sigma(at, at.final.rank) * Matrix::Identity(at.final.rank, at.final.rank);
   solve_triangle(leading_triangle(upper, at.final.rank), root);
   return unwhiten(at, std::move(root));
 }

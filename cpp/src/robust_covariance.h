@@ -6,14 +6,20 @@
 
 namespace lsqcore {
 
-struct RobustSolution {
-  const Design& design;
-  WeightedFactor& factor;            // Of that design, to work with.
-  const IndependentTriangle& final;  // Under weights close to the final ones.
+struct RobustResiduals {
   Loss loss;
   double cutoff;
   Sample residuals;
 };
+
+struct RobustSolution : RobustResiduals {
+  const Design& design;
+  WeightedFactor& factor;            // Of that design, to work with.
+  const IndependentTriangle& final;  // Under weights close to the final ones.
+};
+
+// What stands for the standard deviation of the noise in Huber's formula.
+double huber_sigma(const RobustResiduals& at, Index rank);
 
 // Huber's (1981) formula, as in R's rlm: a corrected variance of psi times inv(A'A). `plain` is a
 // root of A'A.

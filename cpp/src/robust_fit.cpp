@@ -15,12 +15,6 @@ namespace {
 // A heavier row's residual, times the root of its weight, would be mostly rounding error.
 constexpr double kMostWeightRatio = 1e18;
 
-void require_positive(const char* name, double value) {
-  if (value >= 1e-300 && value <= 1e300) return;
-  throw std::invalid_argument(name +
-                              (" must be positive, from 1e-300 to 1e300, got " + to_text(value)));
-}
-
 void require_options(const RobustOptions& options) {
   if (options.cutoff) require_positive("cutoff", *options.cutoff);
   if (options.tuning) require_positive("tuning", *options.tuning);

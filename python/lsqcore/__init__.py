@@ -1,6 +1,7 @@
 """Fast and accurate least squares on a tuned Householder kernel."""
 
 from ._cross_validate import CrossValidation, cross_validate
+from ._curve_fit import curve_fit
 from ._f_test import FTest, f_test
 from ._latent_fit import LatentFit
 from ._linear_fit import LinearFit
@@ -8,6 +9,7 @@ from ._low_rank import LowRankModel, subspace_distance
 from ._lsqcore import __version__
 from ._lstsq import LstsqResult, lstsq
 from ._mapping import Mapping, fit_mapping
+from ._nonlinear_fit import CurveFit
 from ._ols import design_matrix, ols
 from ._pca import als, pca, ppca
 from ._pls import pcr, pls
@@ -27,6 +29,7 @@ __all__ = [
     "BuildInfo",
     "ConvergenceWarning",
     "CrossValidation",
+    "CurveFit",
     "DegreeSelection",
     "FTest",
     "FoldWarning",
@@ -49,6 +52,7 @@ __all__ = [
     "biweight",
     "build_info",
     "cross_validate",
+    "curve_fit",
     "design_matrix",
     "f_test",
     "fit_mapping",

@@ -196,6 +196,36 @@ def cross_validate(
     with_x_errors: bool,
     /,
 ) -> tuple[LatentModel, _Floats, _Floats]: ...
+
+OPERATIONS: dict[str, int]
+MOST_FORMULA_STEPS: int
+MOST_CURVE_PARAMETERS: int
+
+class Record:
+    def __init__(self, rows: int, parameters: int, steps: list[Any], result: int, /) -> None: ...
+    @property
+    def size(self) -> int: ...
+    def reproduces(self, parameters: _Floats, values: NDArray[Any], /) -> bool: ...
+
+def curve_fit(
+    model: Record | tuple[Any, ...],
+    y: NDArray[Any],
+    start: _Floats | None,
+    weights: _Floats | None,
+    lower: list[float],
+    upper: list[float],
+    loss: int | None,
+    cutoff: float | None,
+    starts: int | None,
+    max_iter: int,
+    seed: int,
+    omit: bool,
+    ranges: list[tuple[float, float]],
+    /,
+) -> tuple[Any, ...]: ...
+def curve_errors(
+    model: Record | tuple[Any, ...], rows: int, parameters: _Floats, roots: _Floats, /
+) -> _Floats: ...
 def degree_table(
     x: _Arrays,
     y: NDArray[Any],

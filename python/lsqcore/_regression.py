@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _lsqcore, _statistics, _summary
+from . import _statistics, _summary
 from ._arrays import FloatArray, Names, RealArray, as_real_array
 from ._observations import Points, table_points
 from ._results import Frozen, RankWarning, Text, cached, read_only, statistic
@@ -170,7 +170,7 @@ class Regression(Frozen):
 
     def conf_int(self, level: float = 0.95, *, intercept: bool = False) -> FloatArray:
         """Return a row ``[lower, upper]`` for each of `coef`, after the intercept's if asked."""
-        margin = self._critical_t(level) * self._errors
+        margin = _statistics.critical_t(level, self.dof) * self._errors
         bounds = np.stack([self._estimates - margin, self._estimates + margin], axis=1)
         return bounds if intercept else bounds[self._first :]
 
@@ -274,27 +274,16 @@ class Regression(Frozen):
 
         `weights` are those of the new observations, for a prediction interval.
         """
-        if kind not in ("confidence", "prediction"):
-            raise ValueError(f"kind must be 'confidence' or 'prediction', got {kind!r}")
-        critical = self._critical_t(level)
-        centre, variance = self.predict(X), self._variance_at(X)
-        if kind == "prediction":
-            shape = np.shape(centre) if self._is_single else centre.shape[:-1]
-            new = as_real_array(weights, "weights").astype(np.float64)
-            if not np.all((new > 0) & np.isfinite(new)) or new.shape not in ((), shape):
-                raise ValueError(
-                    f"weights must be positive and finite: one number, or of shape {shape}"
-                )
-            variance = variance + 1 / (new if self._is_single else new[..., None])
+        critical = _statistics.critical_t(level, self.dof)
+        centre = self.predict(X)
+        shape = np.shape(centre) if self._is_single else centre.shape[:-1]
+        extra = _statistics.new_variance(kind, weights, shape)
+        variance = self._variance_at(X) + (extra if self._is_single else extra[..., None])
         with np.errstate(all="ignore"):
             margin = np.where(
                 np.isinf(variance), np.inf, critical * self._noise * np.sqrt(variance)
             )
             return centre - margin, centre + margin
-
-    def _critical_t(self, level: float) -> Any:
-        _statistics.require_probability(level, "level")
-        return _lsqcore.t_critical(level, self.dof)
 
     # Text.
 

@@ -36,23 +36,27 @@ def loss_number(loss: Any) -> int:
     return _LOSSES.index(loss)
 
 
-def robust_settings(
-    loss: Any, method: Any, tuning: Any, cutoff: Any, max_iter: Any, tol: Any, rng: Seed, omit: bool
-) -> Settings:
-    if method not in ("mm", "m"):
-        raise ValueError(f"method must be 'mm' or 'm', got {method!r}")
+def step_limit(max_iter: Any) -> int:
     try:
         steps = operator.index(max_iter)
     except TypeError:
         raise TypeError(f"max_iter must be a whole number, got {max_iter!r}") from None
     if steps < 1:
         raise ValueError(f"max_iter must be at least 1, got {steps}")
+    return steps if steps < 1 << 30 else 1 << 30
+
+
+def robust_settings(
+    loss: Any, method: Any, tuning: Any, cutoff: Any, max_iter: Any, tol: Any, rng: Seed, omit: bool
+) -> Settings:
+    if method not in ("mm", "m"):
+        raise ValueError(f"method must be 'mm' or 'm', got {method!r}")
     return (
         loss_number(loss),
         method == "mm" and cutoff is None,
         as_number(tuning, "tuning"),
         as_number(cutoff, "cutoff"),
-        steps if steps < 1 << 30 else 1 << 30,
+        step_limit(max_iter),
         as_number(tol, "tol") or 0.0,
         seed_of(rng),
         omit,

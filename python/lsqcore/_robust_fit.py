@@ -10,6 +10,7 @@ from ._arrays import FloatArray
 from ._lsqcore import RobustModel
 from ._regression import Regression
 from ._results import cached, statistic
+from ._statistics import centred
 from ._summary import number
 
 Loss = Literal["biweight", "huber", "cauchy"]
@@ -17,6 +18,21 @@ Loss = Literal["biweight", "huber", "cauchy"]
 # The biweight that r2 uses, and its E[w] / E[w u^2] for Gaussian u.
 _R2_TUNING = 4.685061
 _R2_CONSISTENCY = 1.207617
+
+
+def robust_r2(fitted: Any, residuals: Any, prior: Any, scale: Any, axes: int, centre: bool) -> Any:
+    """Down the first `axes` axes. The `prior` weights broadcast against the residuals."""
+    rows = tuple(range(axes))
+    sizes = residuals * np.sqrt(prior) / scale
+    sizes = np.where((prior > 0) & (abs(sizes) < _R2_TUNING), sizes, _R2_TUNING)
+    weights = _lsqcore.biweight(sizes.reshape(-1), _R2_TUNING).reshape(sizes.shape)
+    unexplained = _R2_CONSISTENCY * (weights * sizes**2).sum(rows)
+    weights = np.where(weights > 0, weights * prior, 0)
+    fitted = np.where(weights > 0, fitted, 0)
+    if centre:
+        fitted = centred(fitted, weights, rows)
+    explained = ((np.sqrt(weights) * fitted / scale) ** 2).sum(rows)
+    return np.where(scale == 0, 1.0, explained / (explained + unexplained))
 
 
 class RobustFit(Regression):
@@ -104,18 +120,14 @@ class RobustFit(Regression):
 
         It is that of Renaud and Victoria-Feser (2010), and agrees with the usual one on clean data.
         """
-        rows, exact = tuple(range(self._axes)), self.scale == 0
-        sizes = self._residuals * np.sqrt(self._prior) / self.scale
-        sizes = np.where(self._counted & (abs(sizes) < _R2_TUNING), sizes, _R2_TUNING)
-        weights = _lsqcore.biweight(sizes.reshape(-1), _R2_TUNING).reshape(sizes.shape)
-        unexplained = _R2_CONSISTENCY * (weights * sizes**2).sum(rows)
-        weights = np.where(weights > 0, weights * self._prior, 0)
-        fitted = np.where(weights > 0, self._fitted, 0)
-        if self._model.has_constant:
-            for _ in range(2):  # The second pass removes the rounding of a large mean.
-                fitted = fitted - (weights / weights.sum(rows) * fitted).sum(rows)
-        explained = ((np.sqrt(weights) * fitted / self.scale) ** 2).sum(rows)
-        return np.where(exact, 1.0, explained / (explained + unexplained))
+        return robust_r2(
+            self._fitted,
+            self._residuals,
+            self._prior,
+            self.scale,
+            self._axes,
+            self._model.has_constant,
+        )
 
     @cached
     def _noise(self) -> Any:

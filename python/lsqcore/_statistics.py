@@ -6,11 +6,35 @@ from typing import Any
 import numpy as np
 
 from . import _lsqcore
+from ._arrays import as_real_array
 
 
 def require_probability(value: Any, name: str) -> None:
     if not (isinstance(value, numbers.Real) and 0 < float(value) < 1):
         raise ValueError(f"{name} must be one number between 0 and 1, got {value!r}")
+
+
+def critical_t(level: float, dof: Any) -> Any:
+    require_probability(level, "level")
+    return _lsqcore.t_critical(level, dof)
+
+
+def new_variance(kind: str, weights: Any, shape: tuple[int, ...]) -> Any:
+    """What an interval of this kind adds to the variance of the fit, in units of the noise's."""
+    if kind not in ("confidence", "prediction"):
+        raise ValueError(f"kind must be 'confidence' or 'prediction', got {kind!r}")
+    if kind == "confidence":
+        return np.zeros(())
+    new = as_real_array(weights, "weights").astype(np.float64)
+    if not np.all((new > 0) & np.isfinite(new)) or new.shape not in ((), shape):
+        raise ValueError(f"weights must be positive and finite: one number, or of shape {shape}")
+    return 1 / new
+
+
+def centred(values: Any, weights: Any, rows: tuple[int, ...]) -> Any:
+    for _ in range(2):  # The second pass removes the rounding of a large mean.
+        values = values - (weights / weights.sum(rows) * values).sum(rows)
+    return values
 
 
 def r_squared(residual_norm: Any, total_norm: Any) -> Any:

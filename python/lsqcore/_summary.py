@@ -36,9 +36,14 @@ def probability(value: float) -> str:
     return "<2e-16" if value < 2e-16 else number(value, 3)
 
 
+def response_names(labels: tuple[str, ...] | None, shape: tuple[int, ...]) -> list[str]:
+    """`shape` is empty for a single response, and otherwise holds their number."""
+    default = [f"y{j}" for j in range(shape[0])] if shape else ["y"]
+    return [printable(name) for name in labels or default]
+
+
 def _response_names(fit: "Regression") -> list[str]:
-    default = ["y"] if fit._is_single else [f"y{j}" for j in range(fit._fitted.shape[-1])]
-    return [printable(name) for name in fit._y_names or default]
+    return response_names(fit._y_names, fit._fitted.shape[fit._axes :])
 
 
 def summary(fit: "Regression") -> str:

@@ -84,6 +84,20 @@ int main() {
   const LatentModel latent = latent_fit(row_major(cloud, 3, 2), column(heights, 3));
   check(latent.components() == 1 && near(slopes(latent, 1)[1], 0.8), "latent_fit");
 
+  double fading[7];
+  for (int i = 0; i < 7; ++i) fading[i] = 3 * std::exp(-0.5 * times[i]);
+  Formula decay(7, 2);
+  decay.set_result(decay.parameter(0) * exp(-decay.parameter(1) * decay.column(column(times, 7))));
+  CurveFunction called;
+  called.rows = 7, called.parameters = 2;
+  called.values = [&](const double* p, double* out) { evaluate(decay, p, 1, out); };
+  for (const CurveModel& model : {CurveModel(decay), CurveModel(called)}) {
+    const CurveFit curve = curve_fit(model, column(fading, 7));
+    check(curve.status[0] == CurveStatus::kConverged && near(curve.values[1], 0.5), "curve_fit");
+  }
+  check_throws<std::invalid_argument>([&] { curve_fit(Formula(7, 1), column(fading, 7)); },
+                                      "a formula without a result");
+
   const double one = 1;
   const MatrixView endless = strided(&one, Index{1} << 50, 1, 0, 0);
   {

@@ -1,5 +1,6 @@
 // The whole public API.
 #pragma once
+#include "lsqcore/curve_fit.h"
 #include "lsqcore/distributions.h"
 #include "lsqcore/latent.h"
 #include "lsqcore/linear_model.h"
