@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(lsqcore VERSION ${version} LANGUAGES CXX)
 
 option(LSQCORE_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(LSQCORE_ASSERTIONS "Keep Eigen's assertions, which abort, in a debug build" OFF)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   set(CMAKE_BUILD_TYPE Release)
 endif()
@@ -19,15 +20,10 @@ endif()
 find_package(Threads REQUIRED)
 if(SKBUILD)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-  find_package(pybind11 CONFIG REQUIRED)
-  # Wheels take the pinned Eigen from the build environment, and never the system's.
-  execute_process(
-    COMMAND "${Python_EXECUTABLE}" -c
-            "import importlib.metadata as m; print(m.distribution('cmeel-eigen').locate_file('cmeel.prefix'))"
-    OUTPUT_VARIABLE eigen_prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-  find_package(Eigen3 CONFIG REQUIRED PATHS "${eigen_prefix}" NO_DEFAULT_PATH)
-else()
-  find_package(Eigen3 CONFIG REQUIRED)
+endif()
+include(cmake/eigen.cmake)
+if(SKBUILD_STATE STREQUAL "sdist")
+  return()
 endif()
 
 # Settings for every object of the core. `isa` names the namespace that the kernel headers open, and
@@ -35,9 +31,10 @@ endif()
 function(lsqcore_configure target isa)
   target_compile_features(${target} PUBLIC cxx_std_17)
   target_include_directories(${target} PRIVATE cpp PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
-  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
+  target_include_directories(${target} SYSTEM PRIVATE ${eigen_include})
   target_compile_definitions(${target} PRIVATE
-    LSQCORE_ISA=${isa} Eigen=lsqcore_eigen_${isa} EIGEN_MPL2_ONLY EIGEN_FAST_MATH=0 EIGEN_DONT_PARALLELIZE)
+    LSQCORE_ISA=${isa} Eigen=lsqcore_eigen_${isa} EIGEN_MPL2_ONLY EIGEN_FAST_MATH=0 EIGEN_DONT_PARALLELIZE
+    $<$<NOT:$<BOOL:${LSQCORE_ASSERTIONS}>>:EIGEN_NO_DEBUG>)
   # Double-double arithmetic needs every operation rounded as written.
   target_compile_options(${target} PRIVATE
     -fno-fast-math -ffp-contract=off -fno-math-errno -Wall -Wextra -Wno-ignored-attributes
@@ -53,7 +50,7 @@ lsqcore_configure(lsqcore host)
 target_link_libraries(lsqcore PRIVATE Threads::Threads)
 target_precompile_headers(lsqcore PRIVATE <Eigen/Core>)
 set_source_files_properties(cpp/runtime/dispatch.cpp cpp/bindings/runtime.cpp PROPERTIES COMPILE_DEFINITIONS
-  "LSQCORE_VERSION=\"${PROJECT_VERSION}\";LSQCORE_EIGEN_VERSION=\"${Eigen3_VERSION}\";LSQCORE_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
+  "LSQCORE_VERSION=\"${PROJECT_VERSION}\";LSQCORE_EIGEN_VERSION=\"${eigen_version}\";LSQCORE_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 
 # Kernels are optimised and free of LTO in every configuration. Otherwise a helper from the standard
 # library could be emitted with wide instructions and be picked by the linker for all callers.
@@ -78,9 +75,22 @@ if(LSQCORE_TARGETS_X86_64)
 endif()
 
 if(SKBUILD)
+  find_package(pybind11 CONFIG REQUIRED)
   file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_lsqcore MODULE NO_EXTRAS ${bindings})
   target_include_directories(_lsqcore PRIVATE cpp)
   target_link_libraries(_lsqcore PRIVATE lsqcore::lsqcore)
   install(TARGETS _lsqcore DESTINATION lsqcore)
+elseif(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  include(GNUInstallDirs)
+  include(CMakePackageConfigHelpers)
+  set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lsqcore)
+  install(TARGETS lsqcore EXPORT lsqcoreTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY cpp/include/ TYPE INCLUDE)
+  install(EXPORT lsqcoreTargets NAMESPACE lsqcore:: DESTINATION ${package_folder})
+  write_basic_package_version_file(lsqcoreConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+  install(FILES cmake/lsqcoreConfig.cmake ${PROJECT_BINARY_DIR}/lsqcoreConfigVersion.cmake
+          DESTINATION ${package_folder})
+  install(FILES LICENSE TYPE DOC)
+  install(DIRECTORY licenses TYPE DOC)
 endif()

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.datasets import load_sample_image
 
 import lsqcore as lq
+from lsqcore import plot
 
 paths = {"picture" if path.endswith(".png") else "scene": path for path in sys.argv[1:]}
 if "scene" in paths:
@@ -29,13 +30,14 @@ r = short.n_components
 rebuilt = short.inverse_transform(short.transform(cube))
 print(f"{centred.summary()}\n\nAxes for 80% of the inertia: {r}")
 
-figure, panels = plt.subplot_mosaic("1234;sqor", figsize=(15, 7), layout="constrained")
+figure, panels = plt.subplot_mosaic("1234c;sqorl", figsize=(19, 7), layout="constrained")
 for j, component in enumerate(centred.transform(cube, min(4, len(cube))), 1):
     panels[str(j)].imshow(component, cmap="gray")
     panels[str(j)].set(title=f"Component {j}", xticks=[], yticks=[])
 numbers = np.arange(1, len(cube) + 1)
-panels["s"].bar(numbers, centred.explained_variance_ratio)
-panels["s"].set(title="Scree", xlabel="axis", ylabel="share of the inertia")
+plot.scree(centred, ax=panels["s"])
+plot.correlation_circle(standardised, ax=panels["c"])
+plot.loadings(centred, ax=panels["l"])
 for offset, name, fit in ((-0.2, "centred", centred), (0.2, "standardised", standardised)):
     panels["q"].bar(numbers + offset, fit.variable_cos2[:, :r].sum(axis=1), 0.4, label=name)
 panels["q"].set(title=f"How well {r} of the axes represent each band", xlabel="band", ylim=(0, 1.2))

@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 import lsqcore as lq
+from lsqcore import plot
 
 model = lq.LowRankModel(d=20, k=3, sigma=0.2)
 truth, _, X = model.rvs(1000)
@@ -45,12 +46,9 @@ print(f"Noise variance {np.mean(estimates):.4f}, and in truth {model.sigma**2:.4
 
 # %%
 figure, ((loss, elbow), (cloud, noise)) = plt.subplots(2, 2, figsize=(10, 8), layout="constrained")
-loss.semilogy(als.loss_history, ".-")
-loss.set(title="ALS", xlabel="half step", ylabel="loss")
-elbow.plot(range(1, 21), pca.reconstruction_errors, "o-")
-elbow.set(title="The elbow", xlabel="k", ylabel="reconstruction error", xticks=range(1, 21, 2))
-cloud.scatter(*als.scores.T[:2], s=4)
-cloud.set(title="Scores", xlabel="axis 1", ylabel="axis 2", aspect="equal")
+plot.als_loss(als, ax=loss)
+plot.scree(pca, ax=elbow)
+plot.scores(als, ax=cloud)
 noise.hist(estimates, 30)
 noise.axvline(model.sigma**2, color="black")
 noise.set(title="Probabilistic PCA on 500 samples of 100 rows", xlabel="noise variance")

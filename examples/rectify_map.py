@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.datasets import load_sample_image
 
 import lsqcore as lq
+from lsqcore import plot
 
 # A photograph with a grid stands in for the map. Each of its pixels is 2 m, and y points up.
 sheet = load_sample_image("china.jpg").copy()
@@ -25,14 +26,12 @@ scan = lq.warp(sheet, lq.fit_mapping(on_sheet, on_scan, 3), (600, 780), interpol
 # The user clicks to half a pixel, and once on the wrong spot.
 clicked = on_scan + rng.normal(0, 0.5, on_scan.shape)
 clicked[7] += [45, -30]
-image, mapping, g = lq.rectify(scan, clicked, metres, 3, loss="biweight", interpolation="cubic")
-print(f"{mapping.summary()}\n\nGeotransform: {np.round(g, 3).tolist()}")
+result = lq.rectify(scan, clicked, metres, 3, loss="biweight", interpolation="cubic")
+print(f"{result.mapping.summary()}\n\nGeotransform: {np.round(result.geotransform, 3).tolist()}")
 
-figure, (before, after) = plt.subplots(1, 2, figsize=(12, 5), layout="constrained")
-before.imshow(scan)
-before.scatter(*clicked.T, c=np.where(mapping.outliers, "red", "yellow"), marker="+", s=120)
-before.set(title="The scan, with the rejected click in red", xlabel="column", ylabel="row")
-after.imshow(image, extent=(g[0], g[0] + g[1] * image.shape[1], g[3] + g[5] * len(image), g[3]))
-after.ticklabel_format(style="plain", useOffset=False)
-after.set(title="Rectified", xlabel="easting (m)", ylabel="northing (m)")
+figure, (pictures, errors) = plt.subplots(
+    1, 2, figsize=(16, 4.5), width_ratios=[2.3, 1], layout="constrained"
+)
+plot.before_after(scan, result, ax=pictures)
+plot.control_points(result.mapping, ax=errors)
 figure.savefig(sys.argv[1]) if sys.argv[1:] else plt.show()

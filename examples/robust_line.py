@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import lsqcore as lq
+from lsqcore import plot
 
 x = np.arange(1, 10.5, 0.5)
 y = np.array([1406, 1982, 2698, 3037, 7380, 3796, 4394, 5078, 5176, 5952])
@@ -23,12 +24,9 @@ for name, fit in fits.items():
     print(f"{name:>28}: y = {fit.intercept:.3f} + {fit.coef[0]:.3f} x")
 print(f"\n{fits['default (MM)'].summary()}")
 
-figure, (lines, sweep) = plt.subplots(1, 2, figsize=(11, 4.5), layout="constrained")
-lines.plot(x[good], y[good], "k.", x[~good], y[~good], "rx")
-for (name, fit), style in zip(fits.items(), ["-", "-", "--", "-.", ":"], strict=True):
-    lines.plot(x, fit.predict(x), style, label=name)
-lines.set(xlabel="x", ylabel="y", title="Two outliers tilt least squares")
-lines.legend()
+figure, (lines, slider, sweep) = plt.subplots(1, 3, figsize=(16, 4.5), layout="constrained")
+plot.fit(fits["default (MM)"], x, band="prediction", label="default (MM)", ax=lines)
+plot.cutoff_slider(x, y, cutoff=3, ax=slider)
 
 cutoffs = np.geomspace(0.7, 50, 80)
 for name, steps in (("one step", 1), ("converged", 500)):
@@ -36,7 +34,7 @@ for name, steps in (("one step", 1), ("converged", 500)):
     sweep.semilogx(cutoffs, slopes, label=name)
 for name in list(fits)[:2]:
     sweep.axhline(fits[name].coef[0], color="grey", linestyle=":")
-    sweep.text(9, fits[name].coef[0] - 0.008, name, color="grey")
+    sweep.text(9, fits[name].coef[0] + 0.002, name, color="grey")
 sweep.set(xlabel="cutoff", ylabel="slope", title="A large cutoff lets them back in")
 sweep.legend(loc="center left")
 figure.savefig(sys.argv[1]) if sys.argv[1:] else plt.show()

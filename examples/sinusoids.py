@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import lsqcore as lq
+from lsqcore import plot
 
 
 def pair(t, decay, a, u, lag, b, v, delay, level):
@@ -24,10 +25,10 @@ for loss, fit in fits.items():
 print(f"\n{fits['biweight'].summary()}")
 
 figure, axes = plt.subplots(figsize=(9, 5), layout="constrained")
-axes.plot(t, y, "k.")
-axes.plot(fine, fits["biweight"](fine), label="biweight")
+plot.fit(fits["biweight"], t, label="biweight", ax=axes)
 axes.plot(fine, pair(fine, *truth), "k:", label="truth")
 axes.plot(fine, fits["squared"](fine), linewidth=0.8, label="least squares")
-axes.set(xlabel="t", ylabel="y", title="No start is given")
-axes.legend()
+axes.set(xlabel="t", title="No start is given")
+figure.legend(loc="outside right upper")
+axes.get_legend().remove()
 figure.savefig(sys.argv[1]) if sys.argv[1:] else plt.show()

@@ -10,6 +10,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import lsqcore as lq
+from lsqcore import plot
 
 paths = {"picture" if path.endswith(".png") else "table": path for path in sys.argv[1:]}
 if "table" in paths:
@@ -22,8 +23,8 @@ else:  # The response is the amount of a compound whose peak is weaker than the 
     X = amounts * [1, 0.7, 0.35, 0.5, 0.1] @ peaks + rng.normal(0, 0.005, (60, 401))
     y = 85 + 5 * amounts[:, 2] + rng.normal(0, 0.1, 60)
 
-figure, panels = plt.subplot_mosaic("vfs;mwl", figsize=(14, 8), layout="constrained")
-for model, column in (("pls", "w"), ("pcr", "l")):
+figure, rows = plt.subplots(2, 4, figsize=(18, 8), layout="constrained")
+for model, (inertia, spectrum, agreement, _) in zip(("pls", "pcr"), rows, strict=True):
     name, run = model.upper(), getattr(lq, model)
     fit, two = run(X, y, 10), run(X, y, 2)
     validation = lq.cross_validate(X, y, 10, model=model)
@@ -31,22 +32,9 @@ for model, column in (("pls", "w"), ("pcr", "l")):
         f"{name}: r2 {two.r2:.6f} with two components; best k {validation.best}, "
         f"RMSEP {validation.rmsep[validation.best]:.3f}"
     )
-    counts = np.arange(1, fit.n_components + 1)
-    (line,) = panels["v"].plot(counts, fit.y_variance_ratio.cumsum(), "o-", label=f"{name}, y")
-    panels["v"].plot(counts, fit.x_variance_ratio.cumsum(), ":", c=line.get_c(), label=f"{name}, X")
-    panels["f"].plot(y, two.fitted, ".", label=name)
-    panels["m"].semilogy(validation.msep, "o-", label=name)
-    panels[column].plot(fit.x_weights[:, :3], label=["1", "2", "3"])
-    if model == "pls":
-        dots = panels["s"].scatter(*two.x_scores.T, c=y)
-        figure.colorbar(dots, label="y")
-panels["v"].set(title="Explained variance", xlabel="components")
-panels["f"].set(title="With two components", xlabel="observed", ylabel="fitted")
-panels["f"].axline((y.mean(), y.mean()), slope=1, color="grey")
-panels["s"].set(title="y against two PLS scores", xlabel="score 1", ylabel="score 2")
-panels["m"].set(title="10-fold cross-validation", xlabel="components", ylabel="MSEP")
-panels["w"].set(title="PLS weights", xlabel="wavelength number")
-panels["l"].set(title="PCA loadings", xlabel="wavelength number")
-for key in "vfmwl":
-    panels[key].legend()
+    plot.scree(fit, ax=inertia).set_title(name)
+    plot.loadings(fit, ax=spectrum)
+    plot.observed(two, ax=agreement).set_title("With two components")
+    plot.msep(validation, ax=rows[1, 3])
+plot.scores(lq.pls(X, y, 2), color=y, ax=rows[0, 3]).set_title("y over the PLS scores")
 figure.savefig(paths["picture"]) if "picture" in paths else plt.show()

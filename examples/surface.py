@@ -1,8 +1,12 @@
-"""Fit a surface of degree 13, see what the normal equations do to it, and choose a degree."""
+"""Degree 13 against the normal equations: python examples/surface.py [picture.png]."""
 
+import sys
+
+import matplotlib.pyplot as plt
 import numpy as np
 
 import lsqcore as lq
+from lsqcore import plot
 
 x, y, u, v = np.random.default_rng(0).random((4, 6000))
 z = (x + 0.1 * u) ** 1.75 * (y + 0.1 * v) ** -0.9
@@ -21,3 +25,9 @@ selection = lq.select_degree((x, y), z, 16)
 print(f"\n{selection.summary()}\n")
 print("The noise is largest near y = 0. The F test assumes even noise, so it keeps adding terms.")
 print(f"Leave-one-out picks degree {selection.best}: z(0.5, 0.5) = {selection.fit(0.5, 0.5):.3f}")
+
+figure = plt.figure(figsize=(15, 4.5), layout="constrained")
+plot.surface(selection.fit, (x, y), ax=figure.add_subplot(131, projection="3d"))
+plot.degree_table(selection, ax=figure.add_subplot(132))
+plot.residuals(selection.fit, y, ax=figure.add_subplot(133)).set_xlabel("y")
+figure.savefig(sys.argv[1]) if sys.argv[1:] else plt.show()

@@ -1,14 +1,16 @@
 """curve_fit from a start: answers, statistics, bounds, and honest failure."""
 
+import math
 import pickle
+import warnings
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import optimize, stats
+from scipy import integrate, optimize, stats
 
 import lsqcore as lq
-from curve_models import decay, decay_slopes, noisy_decay, opaque, peak
+from curve_models import decay, decay_slopes, noisy_decay, opaque, peak, wave
 
 both_ways = pytest.mark.parametrize("wrap", [lambda f: f, opaque], ids=["recorded", "called"])
 TIGHT = {"xtol": 1e-15, "ftol": 1e-15, "gtol": 1e-15}
@@ -181,6 +183,94 @@ def test_a_broken_line_converges_even_on_a_data_point(wrap, seed):
     assert fit.converged
     for knot in fit.params[2] + np.array([-1e-3, 0, 1e-3]):
         assert lq.ols(np.maximum(x - knot, 0), y).rss >= fit.rss * (1 - 1e-7)
+
+
+@both_ways
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    ("extra", "least"), [(lambda t, c: c**2, -np.inf), (lambda t, c: np.sqrt(c * t), 0)]
+)
+def test_a_minimum_where_a_slope_vanishes_or_is_infinite(wrap, seed, extra, least):
+    t, y = noisy_decay(seed=seed)
+    f = wrap(lambda t, a, k, c: decay(t, a, k, extra(t, c)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lq.RankWarning)  # At exactly 0, c has no slope.
+        fit = lq.curve_fit(f, t, y - 0.55, [1, 1, 0.5], bounds=(least, np.inf))
+    assert fit.converged
+    assert fit.rss == pytest.approx(
+        lq.curve_fit(lambda t, a, k: decay(t, a, k, 0), t, y - 0.55).rss
+    )
+
+
+def test_a_start_on_a_saddle():
+    t, y = noisy_decay()
+    fit = lq.curve_fit(lambda t, a, k, c: decay(t, a, k, c**2), t, y, [1, 1, 0])
+    assert fit.rss == pytest.approx(lq.curve_fit(decay, t, y).rss)
+
+
+@both_ways
+def test_an_interval_is_infinite_where_the_data_do_not_decide(wrap):
+    t, y = noisy_decay()
+    f = wrap(lambda x, a, b, c: a * x[0] + b * x[1] + c)
+    with pytest.warns(lq.RankWarning):
+        fit = lq.curve_fit(f, (t, t), y, [1, 1, 1])
+    upper = fit.interval((np.array([1.0, 1]), np.array([1.0, 5])))[1]
+    assert_allclose(upper, [lq.ols(t, y).interval(1.0)[1], np.inf], rtol=1e-6)
+
+
+@pytest.mark.parametrize("origin", [6e4, 2459000])
+def test_differences_of_a_sine_at_a_late_date(origin):
+    t = origin + np.linspace(0, 100, 300)
+    y = wave(t, 1, 0.86, 1) + 0.04 * np.random.default_rng(0).standard_normal(300)
+    exact, called = (lq.curve_fit(f, t, y, [1, 0.86, 1]) for f in (wave, opaque(wave)))
+    assert (abs(called.params - exact.params) < 0.1 * exact.stderr).all()
+    assert_allclose(called.stderr, exact.stderr, rtol=0.02)
+    crest = t[np.argmax(exact.fitted)]
+    assert_allclose(np.diff(called.interval(crest)), np.diff(exact.interval(crest)), rtol=0.02)
+
+
+def test_differences_ignore_a_row_of_weight_zero():
+    def f(x, a, b, c):
+        return a * x / (b + x) + c * x
+
+    t, noise = noisy_decay()
+    y, weights = f(t, 3, 1, 0.2) + 0.02 * noise, np.arange(60) != 7
+    t[7] = 1e12
+    exact, called = (lq.curve_fit(g, t, y, [1, 1, 1], weights=weights) for g in (f, opaque(f)))
+    assert_allclose([called.params, called.stderr], [exact.params, exact.stderr], rtol=1e-5)
+
+
+def test_an_interval_keeps_within_the_bounds():
+    t, y = noisy_decay()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lq.RankWarning)
+        fit = lq.curve_fit(
+            lambda t, a, k, p: decay(t, a, k, math.sqrt(1 - p)),
+            t,
+            y - 0.7,
+            [1, 1, 0],
+            bounds=(0, [9, 9, 1]),
+        )
+    assert np.isfinite(fit.interval(t)).all()
+
+
+@pytest.mark.parametrize("method", ["LSODA", "RK45", "float32"])
+def test_a_function_with_noise_of_its_own(method):
+    def exact(t, height, rate, w):
+        return height * np.exp(-rate * t) * np.cos(w * t)
+
+    def solved(t, height, rate, w):
+        if method == "float32":
+            return exact(np.float32(t), *np.float32([height, rate, w])).astype(float)
+        matrix = np.array([[-rate, -w], [w, -rate]], float)
+        options = {"t_eval": t, "method": method, "rtol": 1e-5}
+        return integrate.solve_ivp(lambda _, u: matrix @ u, (0, 5), [height, 0], **options).y[0]
+
+    t = np.linspace(0, 5, 60)
+    y = exact(t, 2, 0.4, 3) + 0.05 * np.random.default_rng(0).standard_normal(60)
+    want, fit = (lq.curve_fit(f, t, y, [1.5, 0.5, 2.8]) for f in (exact, solved))
+    assert (abs(fit.params - want.params) < 0.1 * want.stderr).all()
+    assert_allclose(fit.stderr, want.stderr, rtol=0.02)
 
 
 def test_failure_is_not_reported_as_success():

@@ -99,6 +99,15 @@ def writes_through_an_alias(t, a, k, c):
     return total + a * np.exp(-k * t)
 
 
+def adds_in_a_helper(t, a, k, c):
+    def add_level(values):
+        values += c
+
+    values = a * np.exp(-k * t)
+    add_level(values)
+    return values
+
+
 def swallows_the_refusal(t, a, k, c):
     try:
         k = float(k)
@@ -119,6 +128,7 @@ def differs_only_near_the_answer(t, a, k, c):
         (lambda t, *p: decay(t, *np.array(p)), "recorded"),
         (lambda t, a, k, c: decay(t.reshape(6, 10), a, k, c).ravel(), "recorded"),
         (writes_through_an_alias, "differences"),
+        (adds_in_a_helper, "differences"),
         (swallows_the_refusal, "differences"),
         (differs_only_near_the_answer, "differences"),
         (lambda t, a, k, c: decay(t, a, k if k > 0 else 0, c), "differences"),
@@ -233,6 +243,14 @@ def test_gaps_and_rows_of_weight_zero_are_left_out(wrap, options):
         assert fit.r2 == pytest.approx(want.r2)
         assert fit.n_observations == 57
         assert_array_equal(fit.robust_weights > 0, kept)
+
+
+def test_a_gap_in_a_stacked_grid():
+    x = np.array(np.mgrid[:5, :6], float)
+    y = np.exp(-0.3 * x[0] - 0.1 * x[1]).ravel()
+    x[1, 2, 3] = np.nan
+    fit = lq.curve_fit(lambda x, a, b: np.exp(a * x[0] + b * x[1]).ravel(), x, y, nan_policy="omit")
+    assert_allclose(fit.params, [-0.3, -0.1])
 
 
 T, Y = noisy_decay(8)

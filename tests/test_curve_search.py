@@ -131,6 +131,24 @@ def test_a_narrow_peak_is_not_taken_for_outliers(start, noise, level):
     assert not fit.outliers.any()
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, opaque], ids=["recorded", "called"])
+@pytest.mark.parametrize("start", [None, [3, 1.2, 0.5]])
+def test_huber_is_pulled_no_harder_by_a_fill_value(wrap, start):
+    t, y = noisy_decay()
+    near, far = (np.where(np.arange(60) == 5, value, y) for value in (50, 9.97e36))
+    fit = lq.curve_fit(wrap(decay), t, far, start, loss="huber")
+    assert_allclose(fit.params, lq.curve_fit(decay, t, near, loss="huber").params, rtol=1e-5)
+
+
+def test_counts_that_are_mostly_zero_need_a_cutoff():
+    y = np.random.default_rng(0).poisson(peak(T, 500, 1.2, 0.15, 0))
+    options = {"p0": [500, 1.2, 0.15, 0], "weights": 1 / np.maximum(y, 1), "loss": "biweight"}
+    with pytest.warns(RuntimeWarning) as caught:
+        lq.curve_fit(peak, T, y, **options)
+    assert any("pass a cutoff" in str(warning.message) for warning in caught)
+    assert lq.curve_fit(peak, T, y, cutoff=5, **options).params[0] == pytest.approx(500, rel=0.05)
+
+
 def test_exact_data_with_outliers():
     y = decay(T, 3, 1.2, 0.5)
     y[[3, 40, 41]] += 5

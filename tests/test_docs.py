@@ -66,7 +66,8 @@ def test_spectra_example(tmp_path):
     assert pls > 0.8 > pcr
 
 
-def test_surface_example():
-    rows = [line.split() for line in run([ROOT / "examples" / "surface.py"]).splitlines()[3:5]]
+def test_surface_example(tmp_path):
+    output = run([ROOT / "examples" / "surface.py", tmp_path / "surface.png"])
+    rows = [line.split() for line in output.splitlines()[3:5]]
     assert rows[0][2] == rows[1][2]  # Our r2 at both scales.
     assert all(float(row[3]) < float(row[2]) for row in rows)

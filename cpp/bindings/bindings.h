@@ -35,6 +35,13 @@ class Output {
 // tiny, it releases the GIL and lets signal handlers run, so that Ctrl-C raises KeyboardInterrupt.
 void run_unlocked(double work, const std::function<void()>& call);
 
+// The same for a call that needs the GIL, and keeps it.
+void run_locked(const std::function<void()>& call);
+
+// Sets what this thread's long calls tell their share of the work to, or None. Returns the last.
+py::object swap_listener(py::object listener);
+
+void bind_accumulator(py::module_& module);
 void bind_curve_fit(py::module_& module);
 void bind_latent(py::module_& module);
 void bind_linear_model(py::module_& module);

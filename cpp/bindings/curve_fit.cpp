@@ -83,7 +83,7 @@ void with_model(const py::object& model, double passes, Use use) {
       model.cast<std::tuple<Index, int, py::object, py::object, double>>();
   CurveFunction function{rows, parameters, caller(values, rows, parameters, 1), {}, precision};
   if (!slopes.is_none()) function.slopes = caller(slopes, rows, parameters, parameters);
-  use(function);
+  run_locked([&] { use(function); });
 }
 
 // Returns the fields of CurveFit in their order, then the fitted values, residuals and weights.
@@ -135,13 +135,10 @@ py::tuple fit_curves(const py::object& model, const py::array& y, const py::obje
   const bool is_sound =
       std::all_of(fit.status.begin(), fit.status.end(),
                   [](CurveStatus status) { return status == CurveStatus::kConverged; }) &&
-      std::count(fit.inseparable.begin(), fit.inseparable.end(), 1) == 0;
+      std::count(fit.inseparable.begin(), fit.inseparable.end(), 2) == 0 &&
+      std::count(fit.scales.begin(), fit.scales.end(), 0) == 0;
   return py::make_tuple(counts, reals, to_array(fit.roots), fit.outlier_weight, fitted, residuals,
                         robust, is_sound);
-}
-
-void require_size(const Doubles& array, Index size) {
-  if (array.size() != size) throw py::value_error("an array has the wrong size for the model");
 }
 
 }  // namespace
@@ -157,7 +154,8 @@ void bind_curve_fit(py::module_& module) {
       .def_property_readonly("size", [](const Record& self) { return self.formula.steps().size(); })
       .def("reproduces",
            [](const Record& self, const Doubles& parameters, const py::array& values) {
-             require_size(parameters, self.formula.parameters());
+             if (parameters.size() != self.formula.parameters())
+               throw py::value_error("wrong number of parameters");
              const MatrixView expected = grid_view(values, 1).line;
              bool agrees = false;
              run_unlocked(20 * static_cast<double>(expected.rows),
@@ -165,18 +163,19 @@ void bind_curve_fit(py::module_& module) {
              return agrees;
            });
   module.def("curve_fit", fit_curves);
-  module.def("curve_errors", [](const py::object& model, Index rows, const Doubles& parameters,
-                                const Doubles& roots) {
-    if (parameters.ndim() != 2)
-      throw py::value_error("expected a row of parameters for each curve");
-    const Index q = parameters.shape(0), p = parameters.shape(1);
-    require_size(roots, q * p * p);
-    py::array_t<double, py::array::f_style> errors({rows, q});
+  module.def("curve_errors", [](const py::object& model, Index rows, Index curves,
+                                std::vector<double> values, std::vector<int> inseparable,
+                                const Doubles& roots, std::vector<double> lower,
+                                std::vector<double> upper) {
+    CurveFit fit;
+    fit.curves = curves, fit.values = std::move(values), fit.inseparable = std::move(inseparable);
+    fit.lower = std::move(lower), fit.upper = std::move(upper);
+    fit.roots.assign(roots.data(), roots.data() + roots.size());
+    py::array_t<double, py::array::f_style> errors({rows, curves});
     double* out = errors.mutable_data();
-    with_model(model, static_cast<double>(q * p), [&](const CurveModel& inner) {
-      if (inner.rows() != rows || inner.parameters() != p)
-        throw std::invalid_argument("the model has another shape");
-      evaluate(inner, parameters.data(), q, out, roots.data());
+    with_model(model, static_cast<double>(fit.values.size()), [&](const CurveModel& inner) {
+      if (inner.rows() != rows) throw std::invalid_argument("the model has other rows");
+      prediction_errors(inner, fit, out);
     });
     return errors;
   });

@@ -47,9 +47,26 @@ Model load_fields(const py::dict& state, Fields fields) {
     throw py::value_error("this fit was saved by a newer lsqcore; upgrade to load it");
   Model model;
   fields(model, [&](const char* name, auto& field) {
-    field = state[name].cast<std::decay_t<decltype(field)>>();
+    using Field = std::decay_t<decltype(field)>;
+    if constexpr (std::is_arithmetic_v<Field>) {
+      field = state[name].cast<Field>();
+    } else {
+      const auto array =
+          state[name].cast<py::array_t<typename Field::value_type, py::array::c_style>>();
+      field.assign(array.data(), array.data() + array.size());
+    }
   });
   return model;
+}
+
+template <class Model, class Fields>
+void make_picklable(py::class_<Model>& type, Fields fields) {
+  type.def(py::pickle([fields](const Model& self) { return save_fields(self, fields); },
+                      [fields](const py::dict& state) {
+                        auto model = load_fields<Model>(state, fields);
+                        require_valid(model);
+                        return model;
+                      }));
 }
 
 // Calls visit(name, field) on every field. The names are those in saved pickles.

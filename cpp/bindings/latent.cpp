@@ -22,13 +22,6 @@ struct LatentFields {
   }
 };
 
-using Settings = std::tuple<int, Index, double, bool, bool>;
-
-LatentOptions options_of(const Settings& settings) {
-  const auto [method, components, share, scale_x, scale_y] = settings;
-  return {static_cast<LatentMethod>(method), components, share, scale_x, scale_y};
-}
-
 MatrixView table_view(const py::array& table) { return grid_view(table, 1).line; }
 double work_on(const MatrixView& x, Index columns) {
   return 8 * static_cast<double>(x.rows * x.cols) * static_cast<double>(columns + 4);
@@ -37,9 +30,7 @@ Missing missing_of(bool allows_nan) { return allows_nan ? Missing::kGiveNan : Mi
 
 void bind_model(py::module_& module) {
   py::class_<LatentModel> model(module, "LatentModel");
-  model.def(py::pickle(
-      [](const LatentModel& self) { return save_fields(self, LatentFields()); },
-      [](const py::dict& state) { return load_fields<LatentModel>(state, LatentFields()); }));
+  make_picklable(model, LatentFields());
   expose(model, "samples", &LatentModel::samples);
   expose(model, "x_mean", &LatentModel::x_mean);
   expose(model, "x_scale", &LatentModel::x_scale);
@@ -83,29 +74,30 @@ void bind_model(py::module_& module) {
 
 void bind_latent(py::module_& module) {
   bind_model(module);
-  module.def("latent_fit", [](const py::array& x, const py::array& y, const Settings& settings) {
-    const MatrixView from = table_view(x), to = table_view(y);
-    const LatentOptions options = options_of(settings);
-    LatentModel model;
-    auto scores = std::make_unique<std::vector<double>>();
-    run_unlocked(work_on(from, options.components + to.cols),
-                 [&] { model = latent_fit(from, to, options, scores.get()); });
-    const Index count = model.components();
-    const double* data = scores->data();
-    const py::capsule owner(scores.get(),
-                            [](void* held) { delete static_cast<std::vector<double>*>(held); });
-    static_cast<void>(scores.release());
-    return py::make_tuple(std::move(model),
-                          py::array_t<double, py::array::f_style>({from.rows, count}, data, owner));
-  });
+  module.def(
+      "latent_fit", [](const py::array& x, const py::array& y, const LatentSettings& settings) {
+        const MatrixView from = table_view(x), to = table_view(y);
+        const LatentOptions options = latent_options(settings);
+        LatentModel model;
+        auto scores = std::make_unique<std::vector<double>>();
+        run_unlocked(work_on(from, options.components + to.cols),
+                     [&] { model = latent_fit(from, to, options, scores.get()); });
+        const Index count = model.components();
+        const double* data = scores->data();
+        const py::capsule owner(scores.get(),
+                                [](void* held) { delete static_cast<std::vector<double>*>(held); });
+        static_cast<void>(scores.release());
+        return py::make_tuple(std::move(model), py::array_t<double, py::array::f_style>(
+                                                    {from.rows, count}, data, owner));
+      });
   module.def("cross_validate", [](const py::array& x, const py::array& y,
                                   const py::array_t<Index, py::array::c_style>& folds,
-                                  const Settings& settings, bool with_x_errors) {
+                                  const LatentSettings& settings, bool with_x_errors) {
     const MatrixView from = table_view(x), to = table_view(y);
     const std::vector<Index> numbers(folds.data(), folds.data() + folds.size());
     CrossValidation result;
     run_unlocked(HUGE_VAL, [&] {
-      result = cross_validate(from, to, numbers, options_of(settings), with_x_errors);
+      result = cross_validate(from, to, numbers, latent_options(settings), with_x_errors);
     });
     return py::make_tuple(std::move(result.model), to_array(result.predictions),
                           to_array(result.x_errors));

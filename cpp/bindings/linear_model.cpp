@@ -33,14 +33,14 @@ py::tuple run_fit(const py::tuple& x, const py::array& y, const py::handle& weig
 
 void bind_model(py::module_& module) {
   py::class_<LinearModel> model(module, "LinearModel");
-  model.def(py::pickle(
-      [](const LinearModel& self) { return save_fields(self, LinearFields()); },
-      [](const py::dict& state) { return load_fields<LinearModel>(state, LinearFields()); }));
+  make_picklable(model, LinearFields());
   expose(model, "observations", &LinearModel::observations);
   expose(model, "rank", &LinearModel::rank);
   expose(model, "rss", &LinearModel::rss);
   expose(model, "residual_norms", &LinearModel::residual_norms);
   expose(model, "explained_norms", &LinearModel::explained_norms);
+  model.def("singular_values",
+            [](const LinearModel& self) { return to_array(singular_values(self)); });
   model.def_readonly("aliased", &LinearModel::aliased);
   bind_regression(model);
 }
@@ -75,6 +75,9 @@ void bind_linear_model(py::module_& module) {
                  [&] { table = degree_table(data, {degree, caps}); });
     return py::make_tuple(table.observations, to_array(table.terms), to_array(table.residual_norms),
                           to_array(table.loo_errors));
+  });
+  module.def("polynomial_powers", [](Index variables, int degree, std::vector<int> caps) {
+    return to_array(polynomial_powers(variables, {degree, std::move(caps)}));
   });
   module.def("f_tail", py::vectorize(f_tail));
   module.def("t_critical", py::vectorize(t_critical));

@@ -47,6 +47,20 @@ void take_gil(PyThreadState* state) {
   guard.armed = false;
 }
 
+thread_local PyObject* listener =
+    nullptr;  // Owned. Python's `finally` clears it before the thread ends.
+
+// Runs signal handlers and the listener, with the GIL. True if one of them raised.
+bool python_raises() {
+  if (PyErr_CheckSignals() != 0) return true;
+  if (listener == nullptr) return false;
+  PyObject* own = std::exchange(listener, nullptr);  // It may call lsqcore itself.
+  PyObject* result = PyObject_CallFunction(own, "d", share_done());
+  listener = own;
+  Py_XDECREF(result);
+  return result == nullptr;
+}
+
 }  // namespace
 
 MatrixView matrix_view(const py::array& array, py::ssize_t row_axis) {
@@ -68,7 +82,7 @@ void run_unlocked(double work, const std::function<void()>& call) {
   try {
     const CancellationScope scope([state] {
       take_gil(state);
-      const bool raised = PyErr_CheckSignals() != 0;
+      const bool raised = python_raises();
       PyEval_SaveThread();
       return raised;
     });
@@ -77,13 +91,26 @@ void run_unlocked(double work, const std::function<void()>& call) {
     error = std::current_exception();
   }
   take_gil(state);
-  if (PyErr_Occurred() != nullptr) throw py::error_already_set();  // From a signal handler.
+  if (PyErr_Occurred() != nullptr)
+    throw py::error_already_set();  // From a handler or the listener.
   if (error) std::rethrow_exception(error);
+}
+
+void run_locked(const std::function<void()>& call) {
+  const CancellationScope scope(
+      [] { return python_raises() ? throw py::error_already_set() : false; });
+  call();
+}
+
+py::object swap_listener(py::object next) {
+  PyObject* last = std::exchange(listener, next.is_none() ? nullptr : next.release().ptr());
+  return last == nullptr ? py::none() : py::reinterpret_steal<py::object>(last);
 }
 
 }  // namespace lsqcore::bindings
 
 PYBIND11_MODULE(_lsqcore, module) {
+  lsqcore::bindings::bind_accumulator(module);
   lsqcore::bindings::bind_curve_fit(module);
   lsqcore::bindings::bind_latent(module);
   lsqcore::bindings::bind_linear_model(module);
@@ -95,7 +122,8 @@ PYBIND11_MODULE(_lsqcore, module) {
 
   // Python's reduction for pickle protocols 0 and 1 aborts on these classes. That for 2 serves all.
   namespace py = pybind11;
-  for (const char* name : {"LatentModel", "LinearModel", "RobustModel", "Mapping", "Subspace"}) {
+  for (const char* name :
+       {"Accumulator", "LatentModel", "LinearModel", "RobustModel", "Mapping", "Subspace"}) {
     const py::object type = module.attr(name);
     const auto reduce = [](const py::object& self, int) {
       return py::module_::import("builtins").attr("object").attr("__reduce_ex__")(self, 2);

@@ -51,6 +51,13 @@ inline double work_of(const Points& x, double terms, Index responses) {
          (terms + 8);
 }
 
+using LatentSettings = std::tuple<int, Index, double, bool, bool>;
+
+inline LatentOptions latent_options(const LatentSettings& settings) {
+  const auto [method, components, share, scale_x, scale_y] = settings;
+  return {static_cast<LatentMethod>(method), components, share, scale_x, scale_y};
+}
+
 // At least the number of terms.
 inline double term_bound(const Points& x, int degree) {
   double variables = 0, terms = 1;
@@ -66,6 +73,8 @@ inline const Basis& basis_of(const RobustModel& model) { return model.basis(); }
 template <class Model>
 void require_coefficients(const Model& model) {
   const Index terms = basis_of(model).terms();
+  if (model.coefficients.empty() && terms * model.responses > 0)
+    throw py::value_error("this is only a part of a model");
   for (Index e = 0; e < terms * model.responses; ++e) {
     if (std::isfinite(model.coefficients[e])) continue;
     if constexpr (std::is_same_v<Model, RobustModel>) {

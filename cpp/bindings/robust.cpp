@@ -30,6 +30,7 @@ py::dict get_state(const RobustModel& model) {
 RobustModel set_state(const py::dict& state) {
   auto model = load_fields<RobustModel>(state, RobustFields());
   model.parts = state["parts"].cast<std::vector<LinearModel>>();
+  require_valid(model);
   return model;
 }
 

@@ -1,10 +1,14 @@
 #include "bindings/bindings.h"
 
+// threadpoolctl tells our module from others of a like name by this symbol.
+extern "C" PYBIND11_EXPORT void lsqcore_thread_pool() {}
+
 namespace lsqcore::bindings {
 
 void bind_runtime(py::module_& module) {
   module.def("get_num_threads", &get_num_threads);
   module.def("set_num_threads", &set_num_threads);
+  module.def("swap_listener", &swap_listener);
   module.def("measure_peak_flops", &measure_peak_flops);
   module.def("build_info", [] {
     const BuildInfo info = build_info();

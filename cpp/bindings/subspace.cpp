@@ -48,9 +48,7 @@ py::array_t<double> run_inverse(const Subspace& self, const py::array& scores) {
 
 void bind_subspace(py::module_& module) {
   py::class_<Subspace> subspace(module, "Subspace");
-  subspace.def(py::pickle(
-      [](const Subspace& self) { return save_fields(self, SubspaceFields()); },
-      [](const py::dict& state) { return load_fields<Subspace>(state, SubspaceFields()); }));
+  make_picklable(subspace, SubspaceFields());
   expose(subspace, "samples", &Subspace::samples);
   expose(subspace, "mean", &Subspace::mean);
   expose(subspace, "scale", &Subspace::scale);

@@ -76,10 +76,9 @@ bool run_warp(const Mapping& mapping, const py::array& image, py::array& out, in
 }  // namespace
 
 void bind_warp(py::module_& module) {
-  py::class_<Mapping>(module, "Mapping")
-      .def(py::pickle(
-          [](const Mapping& self) { return save_fields(self, MappingFields()); },
-          [](const py::dict& state) { return load_fields<Mapping>(state, MappingFields()); }))
+  py::class_<Mapping> mapping(module, "Mapping");
+  make_picklable(mapping, MappingFields());
+  mapping
       .def("to_source",
            [](const Mapping& self, const py::array& points) {
              return map_points(self, points, [&](const MatrixView& view, double* out) {

@@ -15,6 +15,22 @@ void poll_cancellation();
 // loop calls it at least once in a few milliseconds.
 void checkpoint();
 
+// Counts work for share_done(). The outermost on the calling thread is the one that is reported.
+class Progress {
+ public:
+  explicit Progress(Index total);
+  ~Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  void add(Index done) { done_.fetch_add(done, std::memory_order_relaxed); }
+
+ private:
+  friend double share_done();
+  const Index total_;
+  std::atomic<Index> done_{0};
+};
+
 // Waits until counter >= target, for a task that was handed out earlier in the same team.
 void wait_for(const std::atomic<Index>& counter, Index target);
 

@@ -269,7 +269,7 @@ void Components::predict(const double* row, double* responses, double* x_errors)
 }
 
 // Unscaled data are still in the units of the rows, which are then the same throughout X, and Y.
-LatentModel Components::model(const LatentData& data) const {
+LatentModel Components::model(const LatentFrame& data, Index samples) const {
   const auto to_vector = [](const auto& values) {
     std::vector<double> out(values.size());
     Eigen::Map<Matrix>(out.data(), values.rows(), values.cols()) = values;
@@ -289,7 +289,7 @@ LatentModel Components::model(const LatentData& data) const {
                y_unit = options_.scale_y ? 1 : data.units[1 + p_];
   const Vector means = data.shift + mean_.cwiseQuotient(data.units),
                sizes = score_norms_.head(count_), inverses = sizes.cwiseInverse();
-  LatentModel model{data.size(),
+  LatentModel model{samples,
                     to_vector(means.segment(1, p_)),
                     scales(1, p_, options_.scale_x),
                     to_vector(means.tail(q_)),

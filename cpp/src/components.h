@@ -8,7 +8,7 @@ namespace lsqcore {
 // [1 | X | Y], and are zero outside X. Scores have unit length.
 class Components {
  public:
-  // `rounding` is as in LatentData, and also gives the width of a row.
+  // `rounding` is as in LatentFrame, and also gives the width of a row.
   Components(Index p, const Vector& rounding, const LatentOptions& options);
 
   // Fits all but the `held` rows from `first_held` on.
@@ -18,7 +18,7 @@ class Components {
   // in the units of the row, and unless null the squared distance of its X from its reconstruction.
   void predict(const double* row, double* responses, double* x_errors);
 
-  LatentModel model(const LatentData& data) const;
+  LatentModel model(const LatentFrame& data, Index samples) const;
   const Panel& scores() const { return scores_; }
 
  private:

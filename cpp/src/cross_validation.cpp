@@ -44,11 +44,15 @@ class Validator {
     // A factor with wide rows costs as much as n / 20 components in each fold.
     const bool rotates = !options_.scale_x && 2 * data_.size() <= data_.p &&
                          data_.size() / 20 < count * (options_.components + 3);
+    progress_.emplace(2 * count - 2);  // A fold that needs a factor is half done with it.
     if (rotates) rotate(whole);
     parts_.resize(count);
-    parallel_for(count, [&](Index f) { parts_[f] = summarise(members_[f]); });
+    parallel_for(count, [&](Index f) {
+      parts_[f] = summarise(members_[f]);
+      if (parts_[f].cols() < static_cast<Index>(members_[f].size())) progress_->add(1);
+    });
     if (!rotates) whole.fit(join(parts(0, count)));
-    out_.model = whole.model(data_);
+    out_.model = whole.model(data_, data_.size());
     validate(parts_[0], 1, count);
   }
 
@@ -130,6 +134,7 @@ class Validator {
           for (Index i = 0; i < some.cols(); ++i)
             predict(components, &some.matrix()(0, i), held[done + i]);
         }
+        progress_->add(parts_[first + *task].cols() < static_cast<Index>(held.size()) ? 1 : 2);
       }
     });
   }
@@ -153,6 +158,7 @@ class Validator {
   Index p_;
   Vector rounding_;
   std::vector<Indices> members_;  // The rows that are never held out, and then each fold.
+  std::optional<Progress> progress_;
   Panel rotated_;
   std::vector<Panel> parts_;
 };

@@ -53,10 +53,9 @@ void require_curve_arguments(const CurveModel& model, const MatrixView& y,
   }
 }
 
-Box box_of(const CurveOptions& options, Index parameters) {
+Box box_of(const std::vector<double>& lower, const std::vector<double>& upper, Index parameters) {
   Box box(parameters);
-  for (const auto& [given, side] :
-       {std::pair(&options.lower, &box.lower), std::pair(&options.upper, &box.upper)}) {
+  for (const auto& [given, side] : {std::pair(&lower, &box.lower), std::pair(&upper, &box.upper)}) {
     if (!given->empty() && static_cast<Index>(given->size()) != parameters)
       refuse("bounds must have one entry for each of the " + std::to_string(parameters) +
              " parameters");

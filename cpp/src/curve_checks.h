@@ -9,7 +9,7 @@ void require_curve_arguments(const CurveModel& model, const MatrixView& y,
                              const CurveOptions& options);
 
 // These check what they read.
-Box box_of(const CurveOptions& options, Index parameters);
+Box box_of(const std::vector<double>& lower, const std::vector<double>& upper, Index parameters);
 Matrix starts_of(const CurveOptions& options, const Box& box);  // No columns if there are none.
 
 // Throws why no curve has an answer, given the status of the first.

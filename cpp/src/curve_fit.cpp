@@ -41,7 +41,7 @@ struct CurveProblem {
       : model(curve_model),
         options(curve_options),
         rows(model.rows()),
-        box(box_of(options, model.parameters())),
+        box(box_of(options.lower, options.upper, model.parameters())),
         starts(starts_of(options, box)),
         roots(padded(rows)),
         count(load_roots(weighs_each_curve(options) ? MatrixView{} : weights_of(options, 0), rows,
@@ -220,6 +220,7 @@ class CurveWorker {
 CurveFit empty_fit(Index p, Index q, const CurveOptions& options) {
   CurveFit fit;
   fit.parameters = p, fit.curves = q;
+  fit.lower = options.lower, fit.upper = options.upper;
   fit.values.assign(p * q, NAN);
   fit.inseparable.assign(p * q, 0);
   fit.roots.assign(p * p * q, 0);
@@ -240,6 +241,7 @@ void fit_curves(const CurveProblem& problem, const MatrixView& y, CurveFit& fit,
               tiles = ceil_div(q, tile);
   const bool across =
       problem.source->is_native && (q >= 4 * team_limit() || (rows <= 4096 && !problem.searches()));
+  Progress progress(q);
   parallel(tiles, across ? tiles : 1, [&](Tasks& tasks) {
     CurveWorker worker(problem, fit, outputs);
     const Buffer curves(rows * tile);
@@ -252,6 +254,7 @@ void fit_curves(const CurveProblem& problem, const MatrixView& y, CurveFit& fit,
         double* curve = curves.data() + k * rows;
         std::fill(curve + y.rows, curve + rows, 0.0);
         worker.fit(first + k, curve);
+        progress.add(1);
       }
     }
   });

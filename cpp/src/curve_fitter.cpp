@@ -8,7 +8,8 @@
 namespace lsqcore {
 namespace {
 
-constexpr double kRoughTolerance = 0.01;  // In standard errors.
+// Huber's loss lets a wild row pull as hard as one that lies this many cutoffs away.
+constexpr double kFar = 1e3;
 constexpr int kResistingSteps = 25;
 
 }  // namespace
@@ -21,7 +22,8 @@ CurveFitter::CurveFitter(const CurveSource& source, const Box& box, const CurveO
       target_(options.loss ? rows_ : 0),
       values_(options.loss ? rows_ : 0),
       residuals_(options.loss ? rows_ : 0),
-      roots_(options.loss ? rows_ : 0) {
+      roots_(options.loss ? rows_ : 0),
+      nearer_y_(options.loss == Loss::kHuber ? rows_ : 0) {
   if (options.loss) std::fill(values_.data() + source.rows, values_.data() + rows_, 0.0);
 }
 
@@ -42,7 +44,8 @@ void CurveFitter::load(const double* y, const double* roots, Index count) {
   data_.size = median_size({target_.data(), rows_, count});
   largest_ = split({target_.data(), rows_, count}, HUGE_VAL).under;
   parameters_.setConstant(NAN);
-  weighted_ = {y, roots_.data(), count, data_.size};
+  weighted_ = {options_.loss == Loss::kHuber ? nearer_y_.data() : y, roots_.data(), count,
+               data_.size};
 }
 
 Candidate CurveFitter::descend(const Vector& start, const DescentPlan& plan, double boldness) {
@@ -104,11 +107,20 @@ void CurveFitter::move_to(const Vector& parameters) {
   renew_rounding();
 }
 
+// Under Huber's weights, the square of a wild residual still grows with it, and would hide all
+// other rows from the descent. A nearer row of more weight has the same pull.
 void CurveFitter::take_weights(const double* weights) {
   for_each_strip(rows_, [&](Index row, Index length) {
     double* roots = roots_.data() + row;
     kernels().root_weights(weights + row, length, 1, roots, nullptr);
     kernels().scale_rows({roots, length, 1, length}, data_.roots + row, roots, length);
+    for (Index i = row; options_.loss == Loss::kHuber && i < row + length; ++i) {
+      const bool is_wild = weights[i] > 0 && weights[i] < 1 / kFar;
+      const double pull = residuals_.data()[i] * weights[i];
+      nearer_y_.data()[i] =
+          is_wild ? (values_.data()[i] + kFar * pull) / data_.roots[i] : data_.y[i];
+      if (is_wild) roots_.data()[i] = data_.roots[i] / std::sqrt(kFar);
+    }
   });
 }
 
@@ -176,7 +188,8 @@ double CurveFitter::cutoff_at(double scale) const {
   return std::max(default_tuning(*options_.loss, RobustMethod::kMm) * scale, 1024 * rounding_);
 }
 
-// The sum of the integrals of u w(u).
+// The sum of the integrals of u w(u). Far out, Huber's is bent down, or one row would drown the
+// rest.
 double CurveFitter::robust_loss(double cutoff) const {
   const auto count = static_cast<double>(data_.count);
   if (options_.loss == Loss::kBiweight) return count - biweight_sums(residuals(), cutoff).cubes;
@@ -186,7 +199,7 @@ double CurveFitter::robust_loss(double cutoff) const {
       if (!(data_.roots[i] > 0)) continue;
       const double u = std::min(1e150, std::abs(residuals_.data()[i]) / cutoff);
       if (options_.loss == Loss::kHuber) {
-        sum += u < 1 ? u * u : 2 * u - 1;
+        sum += u < 1 ? u * u : 2 * (u < kFar ? u : kFar * (1 + std::log(u / kFar))) - 1;
       } else if ((product *= 1 + u * u) > 1e7) {  // One logarithm serves many rows.
         sum += std::log(std::exchange(product, 1));
       }

@@ -66,7 +66,7 @@ class CurveFitter final : private IrlsModel {
 
   // For robust fits. Rows that are left out are NaN in the target and the residuals.
   Irls irls_;
-  Buffer target_, values_, residuals_, roots_;
+  Buffer target_, values_, residuals_, roots_, nearer_y_;
   Vector parameters_;
   DescentPlan step_plan_{};
   CurveStatus step_status_{};

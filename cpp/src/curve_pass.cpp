@@ -48,7 +48,7 @@ void CurvePass::fold_strips(const CurveData& data, const double* parameters, Ind
   std::atomic<std::size_t> arrivals{0};
   parallel(strips_, [&](Tasks& tasks) {
     Worker& own = worker(arrivals++);
-    own.reader->move_to(parameters, cols > 1);
+    own.reader->move_to(parameters, cols > 1, data.roots);
     while (const auto strip = tasks.next()) {
       // Neighbouring strips share cache lines, so each is gathered apart.
       double *result = results_.col(*strip).data(), *triangle = result;
@@ -101,10 +101,10 @@ bool CurvePass::run(const CurveData& data, const double* parameters, Index cols,
   return std::isfinite(results_.col(0).head(cols * cols).sum());
 }
 
-bool CurvePass::linearise(const CurveData& data, const double* parameters, Linearisation& out,
-                          double* values) {
+bool CurvePass::linearise(const CurveData& data, const double* parameters, Linearisation& out) {
   const Index cols = units_.size();
-  if (!run(data, parameters, cols, values)) return false;
+  if (!run(data, parameters, cols, nullptr)) return false;
+  out.error = reader().slope_error;
   out.triangle.resize(cols, cols);
   out.norms.resize(cols);
   for (Index k = 0; k < cols; ++k) {

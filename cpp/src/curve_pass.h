@@ -17,6 +17,7 @@ struct CurveData {
 struct Linearisation {
   Matrix triangle;
   Vector norms;
+  double error;  // Of a column. One that is this close to the others depends on them.
 
   Index size() const { return norms.size() - 1; }
   double residual_norm() const { return norms[size()]; }
@@ -32,12 +33,11 @@ class CurvePass {
 
   const CurveSource& source() const { return source_; }
 
-  // Unless `values` is null, these also write the values of the model there.
+  CurveReader& reader() { return *worker(0).reader; }
 
   // False if a value or slope is not finite in a row that counts.
-  bool linearise(const CurveData& data, const double* parameters, Linearisation& out,
-                 double* values = nullptr);
-  // Infinity in that case.
+  bool linearise(const CurveData& data, const double* parameters, Linearisation& out);
+  // Infinity in that case. Unless `values` is null, it gets those of the model.
   double residual_norm(const CurveData& data, const double* parameters, double* values = nullptr);
 
  private:

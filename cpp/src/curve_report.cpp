@@ -7,8 +7,7 @@ namespace lsqcore {
 Index invert_slopes(const Linearisation& at, const CurveSource& source, Index parameters,
                     StepModel& scratch, double* root, int* inseparable) {
   const Index size = at.size();
-  const double tolerance = rank_tolerance(source);
-  scratch.reset(at, tolerance);
+  scratch.reset(at);
   scratch.solve_undamped();
   Matrix inverse = Matrix::Identity(size, size);
   const Matrix& r = scratch.triangle();
@@ -30,7 +29,9 @@ Index invert_slopes(const Linearisation& at, const CurveSource& source, Index pa
   const auto slopes = at.triangle.topLeftCorner(size, size);
   for (Index k = 0; k < size; ++k) {
     if (!scratch.is_dependent(k)) continue;
-    inseparable[source.free[k]] = 1;
+    inseparable[source.free[k]] = 2;
+    double* null = root + source.free[k] * parameters;
+    null[source.free[k]] = at.norms[k] > 0 ? 1 / at.norms[k] : 1;
     Vector shares = Vector::Zero(size);
     for (int pass = 0; pass < 2; ++pass) {
       const Vector gap = slopes.col(k) - slopes.lazyProduct(shares);
@@ -38,8 +39,10 @@ Index invert_slopes(const Linearisation& at, const CurveSource& source, Index pa
       shares += inverse.lazyProduct(Vector(inverse.transpose().lazyProduct(pull)));
     }
     for (Index j = 0; j < size; ++j) {
-      const double doubt = std::min(4 * tolerance * inverse.row(j).norm(), 0.01);
-      if (std::abs(shares[j]) > doubt) inseparable[source.free[j]] = 1;
+      const double doubt = std::min(4 * at.error * inverse.row(j).norm(), 0.01);
+      if (!(std::abs(shares[j]) > doubt)) continue;
+      inseparable[source.free[j]] = 1;
+      null[source.free[j]] = -shares[j] / at.norms[j];
     }
   }
   return rank;

@@ -46,7 +46,7 @@ class FormulaSource final : public CurveSource {
         : values_(source.values_, source.columns_, source.block_rows),
           slopes_(source.slopes_, source.columns_, source.block_rows) {}
 
-    void move_to(const double* parameters, bool with_slopes) override {
+    void move_to(const double* parameters, bool with_slopes, const double*) override {
       (current_ = with_slopes ? &slopes_ : &values_)->set(parameters);
     }
     void fill(Index row, const Block& out) override { current_->fill(row, out); }
@@ -70,21 +70,20 @@ class FormulaSource final : public CurveSource {
 
 class FunctionSource final : public CurveSource {
  public:
-  FunctionSource(const CurveFunction& function, const Box& box, const Indices& picked, Indices by)
-      : function_(function), box_(box), picked_(picked) {
-    describe(*this, function.rows, picked, std::move(by));
+  FunctionSource(const CurveFunction& function, const Box& box, Indices by)
+      : function_(function), box_(box) {
+    describe(*this, function.rows, {}, std::move(by));
     precision = function.precision;
     slope_precision = function.slopes ? precision : std::sqrt(precision);
   }
 
   std::unique_ptr<CurveReader> reader() const override {
-    return std::make_unique<FunctionReader>(function_, box_, free, picked_);
+    return std::make_unique<FunctionReader>(function_, box_, free);
   }
 
  private:
   const CurveFunction& function_;
   const Box& box_;
-  const Indices picked_;
 };
 
 }  // namespace
@@ -93,7 +92,7 @@ std::unique_ptr<CurveSource> make_source(const CurveModel& model, const Box& box
                                          const Indices& rows) {
   if (model.formula != nullptr)
     return std::make_unique<FormulaSource>(*model.formula, rows, std::move(free));
-  return std::make_unique<FunctionSource>(*model.function, box, rows, std::move(free));
+  return std::make_unique<FunctionSource>(*model.function, box, std::move(free));
 }
 
 }  // namespace lsqcore

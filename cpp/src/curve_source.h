@@ -18,11 +18,19 @@ class CurveReader {
  public:
   virtual ~CurveReader() = default;
 
-  virtual void move_to(const double* parameters, bool with_slopes) = 0;
+  // Unless `roots` is null, only the rows where it is positive need good slopes.
+  virtual void move_to(const double* parameters, bool with_slopes, const double* roots) = 0;
 
   // Writes the slopes if they were asked for, and then the values. `out` has its true number of
   // rows, at most CurveSource::block_rows, and room for their padding.
   virtual void fill(Index row, const Block& out) = 0;
+
+  // Makes differences central, and wide enough for this relative noise in the values. Zero undoes
+  // that. False if the slopes are no differences.
+  virtual bool assume_noise(double /*noise*/) { return false; }
+
+  // A bound on the relative error of a column of the last slopes.
+  double slope_error = 512 * kEpsilon;
 };
 
 // A model on a fixed set of rows, with its slopes by some of the parameters.
@@ -41,7 +49,7 @@ class CurveSource {
   double slope_precision = kEpsilon;  // Of a column of slopes.
 };
 
-// `rows` picks some of the model's rows; none means all. `model` and `box` must outlive the source.
+// `rows` picks some of a formula's rows; none means all. `model` and `box` must outlive the source.
 std::unique_ptr<CurveSource> make_source(const CurveModel& model, const Box& box, Indices free,
                                          const Indices& rows = {});
 

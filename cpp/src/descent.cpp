@@ -13,18 +13,14 @@ constexpr double kMemory = 0.9;
 constexpr double kApproach = 0.9, kNearBound = 0.01;
 constexpr double kCloseIn = 1e-4;  // Of the residual norm.
 constexpr int kMostRefusals = 60, kMostIdleSteps = 12;
-// A descent that can go no further counts as converged this close, in standard errors.
-constexpr double kCloseEnough = 1e-3;
+constexpr double kNoisyTolerance = 0.05;  // In standard errors.
 
 }  // namespace
 
 // Calls of a function are dear, and its slopes may be inexact.
 double full_tolerance(const CurveSource& source) {
-  return source.is_native ? 1e-9 : std::clamp(512 * source.slope_precision, 1e-7, 1e-2);
-}
-
-double rank_tolerance(const CurveSource& source) {
-  return source.slope_precision * (source.slope_precision == source.precision ? 512 : 32);
+  return source.is_native ? 1e-9
+                          : std::clamp(512 * source.slope_precision, 1e-7, kRoughTolerance / 2);
 }
 
 Descent::Descent(const CurveSource& source, const Box& box)
@@ -42,6 +38,7 @@ Descent::Descent(const CurveSource& source, const Box& box)
 void Descent::restart(double boldness) {
   radius_ = 0, boldness_ = boldness;
   weights_.setZero();
+  if (std::exchange(noise_, 0) > 0) pass_.reader().assume_noise(0);
 }
 
 // A start may lie just where a slope is infinite, as 0 does for a square root.
@@ -59,7 +56,7 @@ bool Descent::begin(const CurveData& data, Vector& parameters) {
 
 // Holds the parameters that press against a bound, and finds the undamped step of the others.
 double Descent::examine(const Vector& parameters) {
-  model_.reset(here_, rank_tolerance(pass_.source()));
+  model_.reset(here_);
   for (Index k = 0; k < size_; ++k) {
     const Index j = free_[k];
     const double bound = model_.gradient()[k] > 0 ? box_.upper[j] : box_.lower[j];
@@ -149,7 +146,8 @@ CurveStatus Descent::iterate(const CurveData& data, Vector& parameters, const De
     // One more step is taken in any case. Close in, it shrinks the offset as the last one did.
     const double rate = offset < kCloseIn && offset < last_offset ? offset / last_offset : 1;
     last_offset = offset;
-    if (offset * rate <= plan.tolerance / root_dof || offset <= floor) {
+    if (offset * rate <= (noise_ > 0 ? kNoisyTolerance : plan.tolerance) / root_dof ||
+        offset <= floor) {
       // Where the slopes are nearly dependent, even a step of so little effect may be too long.
       model_.shorten(metric_, std::max(radius_ / norm, floor));
       confine(parameters, 1);
@@ -194,50 +192,13 @@ CurveStatus Descent::iterate(const CurveData& data, Vector& parameters, const De
   }
 }
 
-// A model with a corner, such as a broken line, often has its minimum just where the corner meets a
-// data point. The slopes jump there, and steps across the crease fail. It is a minimum if the other
-// parameters converge with that one pinned, and moving it either way then loses.
-CurveStatus Descent::settle_on_kink(const CurveData& data, Vector& parameters,
-                                    const DescentPlan& plan) {
-  const auto descend = [&](Index pinned) {
-    restart();
-    pinned_ = pinned;
-    const CurveStatus status = iterate(data, parameters, plan, nullptr);
-    pinned_ = -1;
-    return status;
-  };
-  const double enough = kCloseEnough * kCloseEnough / static_cast<double>(data.count);
-  for (Index k = 0; k < size_; ++k) {
-    if (descend(k) != CurveStatus::kConverged || !begin(data, parameters)) continue;
-    const double norm = here_.residual_norm();
-    const CurveStatus status = descend(-1);
-    if (status != CurveStatus::kStuck) return status;
-    if (here_.residual_norm() < norm * (1 - enough)) {
-      k = -1;  // It got further, to another crease.
-      continue;
-    }
-    const Index j = free_[k];
-    const auto loses = [&](double direction) {
-      trial_ = parameters;
-      trial_[j] += direction * 10 * std::sqrt(enough) * norm / here_.norms[k];
-      const double moved = pass_.residual_norm(data, trial_.data());
-      return moved > here_.residual_norm() && moved < norm * 1.01;
-    };
-    if (loses(1) && loses(-1)) return CurveStatus::kConverged;
-  }
-  return CurveStatus::kStuck;
-}
-
 CurveStatus Descent::run(const CurveData& data, Vector& parameters, const DescentPlan& plan,
                          double* values) {
   steps_ = 0;
   if (!begin(data, parameters)) return CurveStatus::kNotFinite;
   CurveStatus status = iterate(data, parameters, plan, values);
-  if (status == CurveStatus::kStuck && plan.tolerance < kCloseEnough) {
-    status = settle_on_kink(data, parameters, plan);
-  } else if (values != nullptr && status == CurveStatus::kUnfinished) {
-    return status;
-  }
+  if (status == CurveStatus::kUnfinished) return status;
+  if (plan.tolerance < kRoughTolerance) status = resolve(data, parameters, plan, status);
   if (values != nullptr) pass_.residual_norm(data, parameters.data(), values);
   return status;
 }

@@ -5,6 +5,10 @@
 
 namespace lsqcore {
 
+// In standard errors: a descent that can go no further counts as converged this close, and one that
+// only compares starts needs to come no closer than this.
+constexpr double kCloseEnough = 1e-3, kRoughTolerance = 0.01;
+
 struct DescentPlan {
   int max_steps;
   double tolerance;  // On the distance to the minimum, in standard errors.
@@ -12,7 +16,6 @@ struct DescentPlan {
 
 // What a fit to full accuracy asks of this source.
 double full_tolerance(const CurveSource& source);
-double rank_tolerance(const CurveSource& source);
 
 // One thread's memory for the method. It moves the source's free parameters.
 class Descent {
@@ -47,6 +50,10 @@ class Descent {
   double try_step(const CurveData& data, double predicted, double noise, double* values);
   CurveStatus iterate(const CurveData& data, Vector& parameters, const DescentPlan& plan,
                       double* values);
+  bool loses(const CurveData& data, const Vector& parameters, Index k, double direction);
+  bool leave_flat_spot(const CurveData& data, Vector& parameters);
+  CurveStatus resolve(const CurveData& data, Vector& parameters, const DescentPlan& plan,
+                      CurveStatus status);
   CurveStatus settle_on_kink(const CurveData& data, Vector& parameters, const DescentPlan& plan);
 
   const Indices& free_;
@@ -56,6 +63,7 @@ class Descent {
   StepModel model_;
   Linearisation here_, there_;
   Vector trial_, taken_, weights_, metric_, least_, most_;
+  double noise_ = 0;  // Of a function, if its differences have shown some.
   double radius_ = 0, boldness_ = 1;
   int steps_ = 0;
   Index pinned_ = -1;

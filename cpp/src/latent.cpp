@@ -26,7 +26,7 @@ LatentModel latent_fit(const MatrixView& x, const MatrixView& y, const LatentOpt
       data.size() > 2 * data.width() && data.width() / 20 < options.components + 10;
   Components components(data.p, data.rounding, options);
   components.fit(compresses ? data.factor_all() : data.gather_all());
-  LatentModel model = components.model(data);
+  LatentModel model = components.model(data, data.size());
   if (scores == nullptr) return model;
   const Index count = model.components();
   scores->resize(x.rows * count);

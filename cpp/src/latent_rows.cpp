@@ -57,20 +57,36 @@ Panel factor_rows(const RowSource& source, const Vector& units, bool tries_gram)
 
 }  // namespace
 
+LatentFrame::LatentFrame(Index variables, Index responses, const LatentOptions& options)
+    : p(std::max<Index>(variables, 0)),
+      q(std::max<Index>(responses, 0)),
+      shift(Vector::Zero(1 + p + q)),
+      units(Vector::Ones(1 + p + q)) {
+  if (options.components < 1 || !(options.share > 0))
+    throw std::invalid_argument("k must be positive");
+}
+
+void LatentFrame::set_units(const Vector& spans, const LatentOptions& options) {
+  const auto set = [&](Index first, Index count, bool each) {
+    const double widest = spans.segment(first, count).maxCoeff();
+    for (Index k = first; k < first + count; ++k) {
+      const double span = each ? spans[k] : widest;
+      if (span > 1e30 || (span > 1e-300 && span < 1e-30))
+        units[k] = std::ldexp(1.0, -std::ilogb(std::min(span, 1e300)));
+    }
+  };
+  set(1, p, options.scale_x);
+  set(1 + p, q, options.scale_y);
+  rounding = kEpsilon * shift.cwiseAbs().cwiseProduct(units);
+}
+
 // The shift is a median of a few rows, since a mean could be far from all but one of them.
 LatentData::LatentData(const MatrixView& x, const MatrixView& y, const LatentOptions& options)
-    : p(x.cols),
-      q(y.cols),
-      shift(Vector::Zero(1 + p + q)),
-      units(Vector::Ones(1 + p + q)),
-      x_(x),
-      y_(y) {
+    : LatentFrame(x.cols, y.cols, options), x_(x), y_(y) {
   require_view("X", x, x.rows);
   require_view("Y", y, x.rows);
   if (x.rows < 2 || p < 1 || q < 1)
     throw TooFewPoints("X and Y must have at least 2 rows and 1 column");
-  if (options.components < 1 || !(options.share > 0))
-    throw std::invalid_argument("k must be positive");
   const Indices typical = spread_rows(nullptr, x.rows, x.rows, 5);
   const Panel sample = gather(typical.data(), static_cast<Index>(typical.size()));
   // Exchanges sort every column at once.
@@ -85,18 +101,7 @@ LatentData::LatentData(const MatrixView& x, const MatrixView& y, const LatentOpt
   }
   shift.tail(p + q) = sorted.col(sorted.cols() / 2).tail(p + q);
 
-  const Vector spans = sorted.rightCols(1) - sorted.leftCols(1);
-  const auto set_units = [&](Index first, Index count, bool each) {
-    const double widest = spans.segment(first, count).maxCoeff();
-    for (Index k = first; k < first + count; ++k) {
-      const double span = each ? spans[k] : widest;
-      if (span > 1e30 || (span > 1e-300 && span < 1e-30))
-        units[k] = std::ldexp(1.0, -std::ilogb(std::min(span, 1e300)));
-    }
-  };
-  set_units(1, p, options.scale_x);
-  set_units(1 + p, q, options.scale_y);
-  rounding = kEpsilon * shift.cwiseAbs().cwiseProduct(units);
+  set_units(sorted.rightCols(1) - sorted.leftCols(1), options);
 
   // A sample foretells the condition, if somewhat pessimistically.
   if (width() < 48 || size() < 40 * width() || !units.isOnes(0)) return;

@@ -6,22 +6,31 @@
 
 namespace lsqcore {
 
-class LatentData {
+struct LatentFrame {
+  LatentFrame(Index variables, Index responses, const LatentOptions& options);
+
+  // Call it once the shift is set. `spans` holds the rough spread of each column.
+  void set_units(const Vector& spans, const LatentOptions& options);
+
+  Index width() const { return shift.size(); }
+
+  const Index p, q;
+  Vector shift, units;  // A row is (data - shift) units. The units are powers of two.
+  // For each column, the rounding error of one entry of the caller's data, in those units.
+  Vector rounding;
+};
+
+class LatentData : public LatentFrame {
  public:
   LatentData(const MatrixView& x, const MatrixView& y, const LatentOptions& options);
 
   Index size() const { return x_.rows; }
-  Index width() const { return shift.size(); }
 
   // These throw for a value that is not finite.
   Panel gather(const Index* rows, Index count) const;
   Panel gather_all() const;
   Panel factor_all() const;
 
-  const Index p, q;
-  Vector shift, units;  // A row is (data - shift) units. The units are powers of two.
-  // For each column, the rounding error of one entry of the caller's data, in those units.
-  Vector rounding;
   bool suits_gram = false;  // Whether a Gram matrix is likely to be accurate, and to save time.
 
  private:

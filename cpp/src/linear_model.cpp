@@ -3,11 +3,13 @@
 
 #include "runtime/pool.h"
 
+#include "src/bases.h"
 #include "src/conversion.h"
 #include "src/degree_table.h"
 #include "src/model_checks.h"
 #include "src/model_fit.h"
 #include "src/model_values.h"
+#include "src/svd.h"
 
 namespace lsqcore {
 namespace {
@@ -35,6 +37,10 @@ LinearModel polyfit(const Observations& data, const Degrees& degrees, const RowO
   return checked("x", data, false, [&](const Weights& weights) {
     return finish(factor_polynomial(data, weights, degrees), data, weights, outputs);
   });
+}
+
+std::vector<int> polynomial_powers(Index variables, const Degrees& degrees) {
+  return polynomial_terms(variables, degrees, kMaxTerms).powers;
 }
 
 DegreeTable degree_table(const Observations& data, const Degrees& degrees) {
@@ -70,6 +76,31 @@ std::vector<double> covariance_root(const LinearModel& model) {
     }
   });
   return root;
+}
+
+// Dependent terms are combinations of the triangle's columns. Its first row holds the means.
+std::vector<double> singular_values(const LinearModel& model) {
+  const Index terms = model.basis.terms(), rank = model.rank, skip = model.basis.has_constant;
+  if (rank <= skip) return {};
+  Matrix root = Matrix::Zero(rank, terms);
+  for (Index k = 0; k < rank; ++k) {
+    double* column = root.col(model.triangle_terms[k]).data();
+    std::copy_n(&model.triangle[k * rank], k + 1, column);
+    scale_by_power_of_two(column, rank, model.triangle_exponents[k]);
+  }
+  for (Index j = rank; j < terms; ++j) {
+    const int term = model.dependency_order[j];
+    for (Index k = 0; k < rank; ++k) {
+      const int other = model.dependency_order[k];
+      root.col(term) +=
+          root.col(other) * times_power_of_two(model.dependencies[(j - rank) * rank + k],
+                                               model.exponents[term] - model.exponents[other]);
+    }
+  }
+  if (!root.allFinite()) throw std::range_error("the singular values are beyond float64");
+  const Vector values =
+      right_svd(Panel(root.bottomRightCorner(rank - skip, terms - skip).transpose()), 1).values;
+  return {values.begin(), values.end()};
 }
 
 std::vector<double> standard_errors(const LinearModel& model) {

@@ -111,11 +111,22 @@ void keep_triangle(LinearModel& model, const Matrix& r, const Indices& order,
 }
 
 LinearModel finish_model(FactoredModel factored, const Observations& data, const Weights& weights) {
+  const LinearModel frame = factored.model;
+  double independent_rows = weights.effective_count;
+  if (!frame.basis.powers.empty()) {  // Computed terms round alike wherever a value repeats.
+    const auto terms = static_cast<double>(frame.basis.terms());
+    independent_rows =
+        std::min(independent_rows, std::max(terms, distinct_values(data.x, frame.basis)));
+  }
+  return finish_model(std::move(factored), {ModelRows(frame, data), weights}, independent_rows);
+}
+
+LinearModel finish_model(FactoredModel factored, const WeightedRows& rows,
+                         double independent_rows) {
   LinearModel& model = factored.model;
-  const Index terms = model.basis.terms(), q = data.y.cols();
-  const ModelRows source(model, data);
-  Solution solution =
-      solve({source, weights}, std::move(factored.ranked), rank_rule(model.basis, weights));
+  const Weights& weights = rows.weights;
+  const Index terms = model.basis.terms(), q = rows.source.cols() - terms;
+  Solution solution = solve(rows, std::move(factored.ranked), rank_rule(model.basis, weights));
   const RankedFactor& ranked = solution.ranked;
   if (ranked.rank < terms && !model.basis.powers.empty()) {
     throw TooFewPoints(
@@ -126,15 +137,11 @@ LinearModel finish_model(FactoredModel factored, const Observations& data, const
         "set max_degrees, or rotate or transform x so that the points fill their box");
   }
   Report report(model, ranked);
-  Weights independent = weights;  // Computed terms round alike wherever a value repeats.
-  if (!model.basis.powers.empty()) {
-    const double distinct =
-        std::max(static_cast<double>(terms), distinct_values(data.x, model.basis));
-    independent.effective_count = std::min(weights.effective_count, distinct);
-  }
-  refine({source, independent}, solution,
+  Weights independent = weights;
+  independent.effective_count = independent_rows;
+  refine({rows.source, independent}, solution,
          [&](Index j, Perturbation error) { return report.falls_short(solution.x, j, error); });
-  if (ranked.rank < terms) resolve_aliases(model, {source, weights}, solution);
+  if (ranked.rank < terms) resolve_aliases(model, rows, solution);
 
   model.responses = q;
   model.observations = weights.count;

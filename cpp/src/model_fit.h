@@ -20,6 +20,8 @@ FactoredModel factor_polynomial(const Observations& data, const Weights& weights
 
 // Solves, refines, converts to the caller's coefficients and keeps what later statistics need.
 LinearModel finish_model(FactoredModel factored, const Observations& data, const Weights& weights);
+// The same on any rows [terms | responses], of which so many have rounding errors of their own.
+LinearModel finish_model(FactoredModel factored, const WeightedRows& rows, double independent_rows);
 
 // Copies the triangle of the weighted rows into the model.
 void keep_triangle(LinearModel& model, const Matrix& r, const Indices& order,

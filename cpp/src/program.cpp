@@ -1,6 +1,11 @@
 #include "src/program.h"
 
 namespace lsqcore {
+namespace {
+
+constexpr Index kLine = 8;  // A scalar fills the widest register.
+
+}  // namespace
 
 // Temporaries are reused after their last reader, which keeps a block's work in the first cache.
 Program::Program(const Formula& formula, const std::vector<int>& outputs)
@@ -69,7 +74,6 @@ Program::Program(const Formula& formula, const std::vector<int>& outputs)
 
 Machine::Machine(const Program& program, const Block& columns, Index block_rows)
     : program_(program), columns_(columns), slots_(program.is_scalar.size(), Slot{nullptr, -1}) {
-  constexpr Index kLine = 8;
   const std::size_t first = program.output_count + program.column_count;
   const auto size_of = [&](std::size_t k) { return program.is_scalar[k] ? kLine : block_rows; };
   Index size = 0;
@@ -82,7 +86,7 @@ Machine::Machine(const Program& program, const Block& columns, Index block_rows)
 
 void Machine::set(const double* parameters) {
   for (const auto& [slot, number] : program_.parameters)
-    std::fill_n(slots_[slot].data, 8, parameters[static_cast<int>(number)]);
+    std::fill_n(slots_[slot].data, kLine, parameters[static_cast<int>(number)]);
   kernels().run_instructions(program_.once.data(), static_cast<Index>(program_.once.size()),
                              slots_.data(), kernels().lanes);
 }

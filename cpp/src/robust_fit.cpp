@@ -137,6 +137,7 @@ void fit_responses(const RobustProblem& problem, const Design& design, RobustMod
               tiles = ceil_div(q, tile);
   const bool across = design.is_resident() || q >= 4 * team_limit();
   Collector collector(model);
+  Progress progress(q);
   parallel(tiles, across ? tiles : 1, [&](Tasks& tasks) {
     ResponseFitter fitter(problem, design);
     const Buffer y(rows * tile);
@@ -154,6 +155,7 @@ void fit_responses(const RobustProblem& problem, const Design& design, RobustMod
           if (out != nullptr) std::fill_n(out, n, 0.0);
         }
       }
+      progress.add(count);
     }
   });
   collector.finish();

@@ -168,10 +168,12 @@ template <class MakeSolver>
 void spread(Index count, double work_each, MakeSolver make_solver) {
   const Index pieces =
       piece_count(work_each * static_cast<double>(count), std::min<Index>(count, 512));
+  Progress progress(pieces);
   parallel(pieces, [&](Tasks& tasks) {
     auto solver = make_solver();
     while (const auto piece = tasks.next()) {
       solver(piece_start(*piece, pieces, count), piece_start(*piece + 1, pieces, count));
+      progress.add(1);
     }
   });
 }

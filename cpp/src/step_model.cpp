@@ -17,8 +17,8 @@ StepModel::StepModel(Index size)
       block_(padded(size + 1) * (size + 1)),
       panels_(panel_room(size + 1)) {}
 
-void StepModel::reset(const Linearisation& at, double tolerance) {
-  at_ = &at, tolerance_ = tolerance;
+void StepModel::reset(const Linearisation& at) {
+  at_ = &at;
   std::fill(roles_.begin(), roles_.end(), kFree);
   for (Index j = 0; j < size_; ++j) {
     double sum = 0;
@@ -69,7 +69,7 @@ double StepModel::solve_undamped() {
     factor(nullptr);
   double square = 0;
   for (Index j = 0; j < size_; ++j) {
-    if (roles_[j] == kFree && (*solved_)(j, j) <= tolerance_) {
+    if (roles_[j] == kFree && (*solved_)(j, j) <= at_->error) {
       roles_[j] = kDependent;
       factor(nullptr);
     }
@@ -81,9 +81,9 @@ double StepModel::solve_undamped() {
 
 // Newton's method on 1 / |metric z|, which is nearly linear in the damping (Hebden 1973; More
 // 1978).
-bool StepModel::shorten(const Vector& metric, double radius) {
+void StepModel::shorten(const Vector& metric, double radius) {
   double length = metric.cwiseProduct(step_).norm();
-  if (length <= (1 + kRadiusSlack) * radius) return false;
+  if (length <= (1 + kRadiusSlack) * radius) return;
   double low = 0, high = 0;
   for (Index j = 0; j < size_; ++j) high += is_held(j) ? 0 : std::abs(gradient_[j]) / metric[j];
   high /= radius;
@@ -106,7 +106,6 @@ bool StepModel::shorten(const Vector& metric, double radius) {
     (length > radius ? low : high) = damping_;
   }
   if (length > (1 + kRadiusSlack) * radius) step_ *= radius / length;
-  return true;
 }
 
 // Each leg lowers the damped model, so the bent step is still one of descent.

@@ -9,8 +9,7 @@ class StepModel {
  public:
   explicit StepModel(Index size);
 
-  // A column is dependent if its sine to those before it is at most `tolerance`.
-  void reset(const Linearisation& at, double tolerance);
+  void reset(const Linearisation& at);
 
   // The cosine between each column and the residuals. The loss falls along it.
   const Vector& gradient() const { return gradient_; }
@@ -23,9 +22,8 @@ class StepModel {
   // residual norm that lies in the span of the columns.
   double solve_undamped();
 
-  // Turns that step into the best one with |metric z| at most about `radius`. False if it already
-  // was.
-  bool shorten(const Vector& metric, double radius);
+  // Turns that step into the best one with |metric z| at most about `radius`.
+  void shorten(const Vector& metric, double radius);
 
   // Bends the step at each limit that it meets, and solves for the other parameters again.
   void confine(const Vector& metric, const Vector& least, const Vector& most);
@@ -49,7 +47,7 @@ class StepModel {
   const Index size_;
   const Linearisation* at_ = nullptr;
   const Matrix* solved_ = nullptr;
-  double tolerance_ = 0, damping_ = 0;
+  double damping_ = 0;
   std::vector<Role> roles_;
   Vector gradient_, step_, work_;
   Matrix factor_;

@@ -41,6 +41,7 @@ bool warp(const ImageView& image, const Mapping& mapping, const OutputImage& out
                       static_cast<double>(out.height * out.width + image.height * image.width / 4) *
                       static_cast<double>(out.channels);
   const Index count = across * ceil_div(out.height, kTileHeight);
+  Progress progress(count);
   parallel(count, piece_count(work, count), [&](Tasks& tasks) {
     TileWarper warper(mapping, lattice, options, format);
     while (const auto task = tasks.next()) {
@@ -54,6 +55,7 @@ bool warp(const ImageView& image, const Mapping& mapping, const OutputImage& out
                        std::min(kTileHeight, out.height - row)});
         }
       }
+      progress.add(1);
     }
   });
 

@@ -1,5 +1,7 @@
 """Fast and accurate least squares on a tuned Householder kernel."""
 
+from . import _threadpoolctl  # noqa: F401
+from ._accumulator import Accumulator
 from ._cross_validate import CrossValidation, cross_validate
 from ._curve_fit import curve_fit
 from ._f_test import FTest, f_test
@@ -20,11 +22,13 @@ from ._results import ConvergenceWarning, FoldWarning, RankWarning
 from ._robust import biweight, robust_fit
 from ._robust_fit import RobustFit
 from ._runtime import BuildInfo, build_info, get_num_threads, set_num_threads
+from ._saving import load, save
 from ._select_degree import DegreeSelection, select_degree
 from ._subspace_fit import AlsFit, PpcaFit, SubspaceFit
 from ._warp import Rectified, rectify, warp
 
 __all__ = [
+    "Accumulator",
     "AlsFit",
     "BuildInfo",
     "ConvergenceWarning",
@@ -57,6 +61,7 @@ __all__ = [
     "f_test",
     "fit_mapping",
     "get_num_threads",
+    "load",
     "lstsq",
     "ols",
     "pca",
@@ -67,6 +72,7 @@ __all__ = [
     "ppca",
     "rectify",
     "robust_fit",
+    "save",
     "select_degree",
     "set_num_threads",
     "subspace_distance",

@@ -12,6 +12,7 @@ from ._arrays import FloatArray, RealArray
 from ._latent_fit import LatentFit
 from ._observations import NanPolicy
 from ._pls import LatentProblem
+from ._progress import Progress, reporting
 from ._results import Frozen, Text, statistic
 from ._robust import Seed
 from ._summary import number, table
@@ -69,16 +70,35 @@ def _rounds_of_splits(splits: Any, problem: LatentProblem) -> Iterator[Round]:
         yield slice(None), folds
 
 
+def _run_rounds(
+    problem: LatentProblem, cv: Any, rng: Seed, with_x: bool, progress: Progress
+) -> list[tuple[Round, Any]]:
+    rounds, results = list(_rounds(cv, problem, rng)), []
+    counts = [int(folds.max(initial=-1)) + 1 for _, folds in rounds]
+    with reporting(progress, sum(counts), "fold") as stage:
+        for (rows, folds), count in zip(rounds, counts, strict=True):
+            stage(count)
+            x, y = problem.x[rows], problem.y[rows]
+            results.append(_lsqcore.cross_validate(x, y, folds, problem.settings, with_x))
+    return list(zip(rounds, results, strict=True))
+
+
 class HeldOut:
     """Every prediction of a held-out row: (predictions, k + 1, q)."""
 
-    def __init__(self, problem: LatentProblem, cv: Any, rng: Seed, with_x: bool = False) -> None:
+    def __init__(
+        self,
+        problem: LatentProblem,
+        cv: Any,
+        rng: Seed,
+        with_x: bool = False,
+        progress: Progress = None,
+    ) -> None:
         whole, parts, first_fold = None, [], 0
         x, y, models = problem.x, problem.y, problem.k + 1
-        for rows, folds in _rounds(cv, problem, rng):
-            model, values, x_errors = _lsqcore.cross_validate(
-                x[rows], y[rows], folds, problem.settings, with_x
-            )
+        for (rows, folds), (model, values, x_errors) in _run_rounds(
+            problem, cv, rng, with_x, progress
+        ):
             whole = model if isinstance(rows, slice) else whole
             held = folds >= 0 if folds.min() < 0 else slice(None)
             shaped = (
@@ -159,6 +179,7 @@ def cross_validate(
     rule: Literal["minimum", "one_se"] = "minimum",
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
+    progress: Progress = None,
 ) -> CrossValidation:
     """Estimate the prediction error with 0 to `k` components, and fit the best model.
 
@@ -178,6 +199,8 @@ def cross_validate(
         `best` has the least error, or is the fewest components within a standard error of that.
     rng : int or numpy.random.Generator, default 0
         For shuffling the rows when `cv` is a number.
+    progress : callable or True, optional
+        Called as ``progress(done, total)``, in folds. True shows a tqdm bar.
 
     Returns
     -------
@@ -194,9 +217,9 @@ def cross_validate(
     if rule not in ("minimum", "one_se"):
         raise ValueError(f"rule must be 'minimum' or 'one_se', got {rule!r}")
     problem = LatentProblem(X, Y, k, model, scale, scale_y, nan_policy)
-    if problem.is_share:
+    if problem.asked is None:
         raise ValueError(f"k must be a whole number, got {k!r}")
-    held = HeldOut(problem, cv, rng)
+    held = HeldOut(problem, cv, rng, progress=progress)
     # Errors are squared in units of the response's spread, so that no square leaves float64.
     spreads = held.model.y_norms * held.model.y_scale
     units = np.where(spreads > 0, spreads, 1)

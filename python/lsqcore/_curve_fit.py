@@ -13,6 +13,7 @@ from ._arrays import FloatArray, RealArray, as_number, as_real_array, names_of
 from ._curve_model import Curve, Function, call_widened, gaps_of, parameter_names, variable_ranges
 from ._nonlinear_fit import CurveFit
 from ._observations import NanPolicy, omits, own_weights
+from ._progress import Progress, reported
 from ._robust import Seed, loss_number, seed_of, step_limit
 from ._robust_fit import Loss
 
@@ -79,6 +80,7 @@ def curve_fit(
     max_iter: int = 2000,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
+    progress: Progress = None,
 ) -> CurveFit:
     """Fit ``y = f(x, *params)``.
 
@@ -112,6 +114,8 @@ def curve_fit(
         With "omit", each curve is fitted on the rows where it and `x` have no gap.
     rng : int or numpy.random.Generator, default 0
         For the starts of a search.
+    progress : callable or True, optional
+        Called as ``progress(done, total)``, in curves. True shows a tqdm bar.
 
     Returns
     -------
@@ -168,12 +172,13 @@ def curve_fit(
         while True:
             is_blind = curve.record is None and (start is None or settings[2] is not None)
             ranges = variable_ranges(curve.x, curve.rows) if is_blind else []
-            outcome = _lsqcore.curve_fit(
-                curve.native, values, start, prior, lower, upper, *settings, ranges
+            arguments = curve.native, values, start, prior, lower, upper, *settings, ranges
+            outcome = reported(
+                progress, values.size // len(values), "curve", _lsqcore.curve_fit, *arguments
             )
-            if curve.confirms(outcome[1][1:]):
+            if curve.confirms(outcome[1][1:], None if outcome[-1] else (lower, upper)):
                 break
-    fit = CurveFit._of(curve, outcome, names, names_of(y), prior, loss, settings[1])
+    fit = CurveFit._of(curve, outcome, names, names_of(y), prior, loss, settings[1], (lower, upper))
     if not outcome[-1]:
         fit._warn_of_trouble()
     return fit

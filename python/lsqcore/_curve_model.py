@@ -13,6 +13,7 @@ from ._arrays import FloatArray, RealArray, as_real_array
 from ._record import record
 
 Function = Callable[..., Any]
+Bounds = tuple[list[float], list[float]]  # Both are empty if there are none.
 _FLOAT = np.dtype(np.float64)
 
 
@@ -74,8 +75,10 @@ def _variables(x: Any, rows: int) -> Iterator[RealArray]:
             return
         if array.size == rows:
             yield array.reshape(-1)
-        elif array.ndim == 2 and rows in array.shape:
-            yield from array.T if len(array) == rows else array
+        elif array.ndim > 1 and array.size == rows * array.shape[-1]:
+            yield from array.reshape(rows, -1).T
+        elif array.ndim > 1 and array.size == rows * len(array):
+            yield from array.reshape(-1, rows)
     elif hasattr(x, "columns"):
         yield from _variables(tuple(x[name] for name in x.columns), rows)
 
@@ -166,10 +169,11 @@ class Curve:
             )
         return slopes.reshape(self.rows, self.count)
 
-    def confirms(self, answers: FloatArray) -> bool:
+    def confirms(self, answers: FloatArray, nearby: Bounds | None = None) -> bool:
         """Check the record at the answers, a column each, and drop it if it fails.
 
-        Among many, the most extreme are the likeliest to meet a difference.
+        Among many, the most extreme are the likeliest to meet a difference. A record that has lost
+        a parameter agrees wherever that one stayed, so `nearby` asks for checks to either side too.
         """
         if self.record is None:
             return True
@@ -177,6 +181,11 @@ class Curve:
         if answers.shape[1] > 1:
             answers = answers[:, ~np.isnan(answers[0])]
             answers = answers[:, np.union1d(answers.argmin(1), answers.argmax(1))]
+        if nearby is not None:
+            first = answers[:, :1]
+            steps = np.where(first == 0, 0.01, 0.01 * first) * [1, -1]
+            lower, upper = (np.array(side)[:, None] if side else None for side in nearby)
+            answers = np.hstack([answers, np.clip(first + steps, lower, upper)])
         for answer in answers.T:
             if not self.record.reproduces(answer, self.values(answer)):
                 self.record = None

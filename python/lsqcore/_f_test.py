@@ -40,6 +40,10 @@ def f_test(smaller: LinearFit, larger: LinearFit) -> FTest:
             raise TypeError(
                 f"{name} must be a least-squares result of ols or polyfit, got {type(fit).__name__}"
             )
+        if len(fit._fitted) == 0:
+            raise ValueError(
+                f"{name} must have residuals, which a fit from chunks lacks; compare by aic"
+            )
     if smaller._fitted.size != larger._fitted.size or np.shape(smaller.rss) != np.shape(larger.rss):
         raise ValueError(
             f"the fits must be of the same data, but y has shape {smaller._fitted.shape} in one "

@@ -1,14 +1,14 @@
 """The result of `pls` and `pcr`."""
 
 import operator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _lsqcore
 from ._arrays import FloatArray, Names, RealArray, as_real_array, require_columns
-from ._results import Frozen, Text, statistic
+from ._results import Frozen, Text, by_row, statistic
 from ._summary import table
 
 
@@ -26,6 +26,30 @@ class LatentFit(Frozen):
     _asked: int  # The k of the call. Past the rank, the model stays the same.
     _y: FloatArray  # NaN in rows that were left out.
     _scores: FloatArray
+
+    @classmethod
+    def _of(
+        cls,
+        model: str,
+        native: _lsqcore.LatentModel,
+        names: Names,
+        omit: bool,
+        y: FloatArray,
+        scores: FloatArray,
+        asked: int | None,
+    ) -> Self:
+        """From an accumulator, `y` and `scores` have no rows."""
+        fit, count = cls(), len(native.score_norms) if asked is None else asked
+        fit.__dict__.update(
+            model=model,
+            _native=native,
+            _names=names,
+            _omit=omit,
+            _y=y,
+            _scores=scores,
+            _asked=count,
+        )
+        return fit
 
     def _each(self, values: Any) -> Any:
         return values[..., 0][()] if self._y.ndim == 1 else values
@@ -102,12 +126,14 @@ class LatentFit(Frozen):
 
     @statistic
     def x_scores(self) -> FloatArray:
-        return self._scores
+        return by_row(self._scores)
 
     @statistic
     def y_scores(self) -> FloatArray:
         """What is left of `Y` before each component, regressed on that component's loadings."""
-        left = (self._y.reshape(len(self._y), -1) - self._native.y_mean) / self._native.y_scale
+        left = (
+            by_row(self._y).reshape(len(self._y), -1) - self._native.y_mean
+        ) / self._native.y_scale
         scores = np.empty_like(self._scores)
         for j, loading in enumerate(self.y_loadings.T):
             size = np.hypot.reduce(loading, initial=0) or 1
@@ -145,7 +171,7 @@ class LatentFit(Frozen):
     @statistic
     def fitted(self) -> Any:
         native = self._native
-        return self._each(native.y_mean + self._scores @ self.y_loadings.T * native.y_scale)
+        return self._each(native.y_mean + self.x_scores @ self.y_loadings.T * native.y_scale)
 
     @statistic
     def residuals(self) -> Any:

@@ -1,7 +1,7 @@
 """The result of `ols` and `polyfit`: statistics from the factor."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,6 +20,17 @@ class LinearFit(Regression):
     """
 
     _model: LinearModel
+    _summed_log_weights: Any = 0.0  # For a fit that keeps no weights.
+
+    def _without_rows(self) -> Self:
+        """A copy that is as small as the fit of an accumulator."""
+        none = np.empty((0, *self._fitted.shape[self._axes :]))
+        fit = type(self)()
+        fit.__dict__.update(
+            self.__getstate__(), _fitted=none, _residuals=none, _weights=None, _axes=1
+        )
+        fit.__dict__["_summed_log_weights"] = self._log_weights
+        return fit
 
     def _of_rows(self, value_of: Callable[[LinearModel], Any], missing: float = np.nan) -> Any:
         """As `_gather`, for what differs between responses only through their gaps."""
@@ -105,15 +116,21 @@ class LinearFit(Regression):
     def f_pvalue(self) -> Any:
         return np.asarray(_lsqcore.f_tail(self.f_statistic, self._model_dof, self.dof))
 
+    @property
+    def _log_weights(self) -> Any:
+        if self._weights is None:
+            return self._summed_log_weights
+        if not self._omit:
+            return _statistics.sum_of_logs(self._weights)
+        by_response = self._residuals.reshape(len(self._weights), -1).T
+        sums = [_statistics.sum_of_logs(self._weights[~np.isnan(r)]) for r in by_response]
+        return np.reshape(sums, np.shape(self.rss))
+
     @statistic
     def log_likelihood(self) -> Any:
-        weights = np.ones(1) if self._weights is None else self._weights
-        log_weights = _statistics.sum_of_logs(weights)
-        if self._omit and self._weights is not None:
-            by_response = self._residuals.reshape(len(weights), -1).T
-            sums = [_statistics.sum_of_logs(weights[~np.isnan(r)]) for r in by_response]
-            log_weights = np.reshape(sums, np.shape(self.rss))
-        return _statistics.log_likelihood(self._residual_norm, self.n_observations, log_weights)
+        return _statistics.log_likelihood(
+            self._residual_norm, self.n_observations, self._log_weights
+        )
 
     @statistic
     def aic(self) -> Any:

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, type_check_only
 
 import numpy as np
@@ -7,6 +8,7 @@ from ._runtime import BuildInfo
 
 __version__: str
 MAX_THREADS: int
+_Listener = Callable[[float], None] | None
 
 def lstsq(
     a: NDArray[Any], b: NDArray[Any], weights: NDArray[Any] | None, rcond: float | None
@@ -14,6 +16,7 @@ def lstsq(
 def get_num_threads() -> int: ...
 def set_num_threads(count: int, /) -> None: ...
 def build_info() -> BuildInfo: ...
+def swap_listener(listener: _Listener, /) -> _Listener: ...
 def measure_peak_flops() -> float: ...
 
 MAX_DEGREE: int
@@ -45,6 +48,7 @@ class LinearModel(Model):
     rss: _Floats
     residual_norms: _Floats
     explained_norms: _Floats
+    def singular_values(self) -> _Floats: ...
 
 class RobustModel(Model):
     outlier_weight: float
@@ -224,7 +228,15 @@ def curve_fit(
     /,
 ) -> tuple[Any, ...]: ...
 def curve_errors(
-    model: Record | tuple[Any, ...], rows: int, parameters: _Floats, roots: _Floats, /
+    model: Record | tuple[Any, ...],
+    rows: int,
+    curves: int,
+    values: list[float],
+    inseparable: list[int],
+    roots: _Floats,
+    lower: list[float],
+    upper: list[float],
+    /,
 ) -> _Floats: ...
 def degree_table(
     x: _Arrays,
@@ -235,5 +247,20 @@ def degree_table(
     caps: list[int],
     /,
 ) -> tuple[int, NDArray[np.intp], _Floats, _Floats]: ...
+def polynomial_powers(variables: int, degree: int, caps: list[int], /) -> NDArray[np.intc]: ...
+
+class Accumulator:
+    variables: int
+    responses: int
+    samples: int
+    def __init__(self) -> None: ...
+    @staticmethod
+    def of(x: _Arrays, y: NDArray[Any], weights: _Floats | None, /) -> Accumulator: ...
+    def merged(self, other: Accumulator, /) -> Accumulator: ...
+    def with_response(self, response: int | None, /) -> Accumulator: ...
+    def ols(self, intercept: int, /) -> LinearModel: ...
+    def pca(self, axes: int | None, standardise: bool, /) -> Subspace: ...
+    def latent_fit(self, settings: _LatentSettings, /) -> LatentModel: ...
+
 def f_tail(statistic: Any, numerator_dof: Any, denominator_dof: Any, /) -> Any: ...
 def t_critical(level: Any, dof: Any, /) -> Any: ...

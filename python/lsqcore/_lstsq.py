@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _lsqcore
 from ._arrays import FloatArray, RealArray, as_real_array
+from ._progress import Progress, reporting
 
 _MOST_COPIED_BYTES = 1 << 23
 
@@ -28,7 +29,12 @@ class LstsqResult(NamedTuple):
 
 
 def lstsq(
-    A: ArrayLike, b: ArrayLike, *, weights: ArrayLike | None = None, rcond: float | None = None
+    A: ArrayLike,
+    b: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    rcond: float | None = None,
+    progress: Progress = None,
 ) -> LstsqResult:
     """Find the shortest `x` that minimises ``sum(weights * (b - A @ x) ** 2)``.
 
@@ -43,6 +49,8 @@ def lstsq(
     rcond : float in [0, 1), optional
         With every column of `A` at unit length, directions weaker than `rcond` times the
         strongest count as absent. The default drops only rounding noise.
+    progress : callable or True, optional
+        Called as ``progress(done, total)``, in problems. True shows a tqdm bar.
 
     Returns
     -------
@@ -65,6 +73,12 @@ def lstsq(
     matrix, rhs = as_real_array(A, "A"), as_real_array(b, "b")
     w = None if weights is None else as_real_array(weights, "weights")
     _check_shapes(matrix.shape, rhs.shape, None if w is None else w.shape)
+    if progress is not None:
+        count = math.prod(
+            _broadcast(matrix, rhs if rhs.ndim > 1 else rhs[:, None], w)[0].shape[:-2]
+        )
+        with reporting(progress, count, "problem"):
+            return lstsq(matrix, rhs, weights=w, rcond=rcond)
     if rcond is not None:
         if not isinstance(rcond, numbers.Real):
             raise TypeError(f"rcond must be a real number or None, got {rcond!r}")

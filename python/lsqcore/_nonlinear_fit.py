@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from . import _lsqcore, _statistics
 from ._arrays import FloatArray, Names, as_real_array
-from ._curve_model import Curve, Function, call_widened
+from ._curve_model import Bounds, Curve, Function, call_widened
 from ._results import ConvergenceWarning, Frozen, RankWarning, Text, statistic
-from ._robust_fit import robust_r2
+from ._robust_fit import is_tied, robust_r2, warn_of_ties
 from ._summary import number, printable, probability, response_names, table
 
 # In the order of the native CurveStatus. From the fourth on there is no answer.
@@ -62,6 +62,7 @@ class CurveFit(Frozen):
     _y_names: Names
     _loss: str
     _cutoff: float | None
+    _bounds: Bounds
 
     @classmethod
     def _of(
@@ -73,6 +74,7 @@ class CurveFit(Frozen):
         weights: FloatArray | None,
         loss: str,
         cutoff: float | None,
+        bounds: Bounds,
     ) -> Self:
         fit = cls()
         state = fit.__dict__
@@ -85,6 +87,7 @@ class CurveFit(Frozen):
             loss,
             cutoff,
         )
+        state["_bounds"] = bounds
         called = "differences" if curve.jac is None else "jac"
         state["derivatives"] = called if curve.record is None else "recorded"
         return fit
@@ -244,7 +247,16 @@ class CurveFit(Frozen):
             make = partial(Curve, self._f, self._jac, shape=centre.shape[:-1], start=first)
             curve = call_widened(make, x)
             curve.confirms(answers)
-            errors = _lsqcore.curve_errors(curve.native, curve.rows, answers.T, self._roots)
+            values, flags = answers.T.ravel().tolist(), self._counts[4:].T.ravel().tolist()
+            errors = _lsqcore.curve_errors(
+                curve.native,
+                curve.rows,
+                answers.shape[1],
+                values,
+                flags,
+                self._roots,
+                *self._bounds,
+            )
             spread = np.hypot(errors.reshape(centre.shape), np.sqrt(extra)[..., None])
             margin = critical * self._reals[0] * spread
             return self._each(centre - margin)[()], self._each(centre + margin)[()]
@@ -257,6 +269,10 @@ class CurveFit(Frozen):
                 which = "the fit" if total == 1 else f"{count} of the {total} fits"
                 message = f"{which} did not converge ({status}): {advice}"
                 warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        if self._robust_weights is not None and (self._reals[0] == 0).any():
+            tied = is_tied(self, 1, self.sigma)
+            if tied.any():
+                warn_of_ties(tied)
         flags = self._counts[4:]
         if flags.any():
             names = [name for name, row in zip(self.names, flags, strict=True) if row.any()]

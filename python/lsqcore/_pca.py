@@ -2,6 +2,7 @@
 
 import operator
 import warnings
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, Literal, TypeVar
 
@@ -39,26 +40,22 @@ def _wrap(
     nodata: float | None,
     nan: bool,
 ) -> Fit:
-    fit = result()
     names = names_of(X) if channel_axis in (-1, 1) else None
-    fit.__dict__.update(
-        _native=native, _names=names, _channel_axis=channel_axis, _nodata=nodata, _allows_nan=nan
-    )
-    return fit
+    return result._of(native, names, channel_axis, nodata, nan)
 
 
 def _decompose(
     result: type[Fit],
     X: ArrayLike,
-    k: int | None,
+    k: Any,
     scale: bool,
     channel_axis: int,
     nodata: Any,
     nan_policy: NanPolicy,
 ) -> Fit:
-    nodata = as_number(nodata, "nodata")
+    x, nodata = _table(X, channel_axis), as_number(nodata, "nodata")
     nan = omits(nan_policy) or nodata is not None
-    native = _lsqcore.pca(_table(X, channel_axis), k, bool(scale), nodata, nan)
+    native = choose_axes(k, lambda count: _lsqcore.pca(x, count, bool(scale), nodata, nan))
     return _wrap(result, native, X, channel_axis, nodata, nan)
 
 
@@ -67,6 +64,25 @@ def _elbow(deviations: Any) -> int:
     depths = np.linspace(deviations[0], deviations[-1], len(deviations)) - deviations
     # A scree that bulges instead has its elbow at the end.
     return max(int(depths.argmax()) if depths.max() > -depths.min() / 8 else len(depths) - 1, 1)
+
+
+def choose_axes(k: Any, decompose: Callable[[int | None], _lsqcore.Subspace]) -> _lsqcore.Subspace:
+    """`decompose` takes a number of axes, or None for all."""
+    if k is None or type(k) is int:
+        return decompose(k and _count(k))
+    is_share = isinstance(k, Real) and not isinstance(k, Integral)
+    if (is_share and not 0 < float(k) <= 1) or (isinstance(k, str) and k != "elbow"):
+        raise ValueError(f"k must be a whole number, a share in (0, 1], or 'elbow', got {k!r}")
+    if not is_share and k != "elbow":
+        return decompose(_count(k))
+    native = decompose(None)
+    deviations = native.axis_deviations
+    if is_share:  # An axis that rounding alone calls for is not needed.
+        shares = np.cumsum(np.square(deviations / (deviations[0] or 1)))
+        native.keep_axes(int(np.searchsorted(shares, (float(k) - 1e-14) * shares[-1])) + 1)
+    else:
+        native.keep_axes(_elbow(deviations))
+    return native
 
 
 def pca(
@@ -106,19 +122,7 @@ def pca(
     >>> fit.components.round(12).tolist(), fit.transform([9, 12]).round(12).tolist()
     ([[0.6, 0.8]], [10.0])
     """
-    is_share = isinstance(k, Real) and not isinstance(k, Integral)
-    if (is_share and not 0 < float(k or 0) <= 1) or (isinstance(k, str) and k != "elbow"):
-        raise ValueError(f"k must be a whole number, a share in (0, 1], or 'elbow', got {k!r}")
-    count = None if k is None or k == "elbow" or is_share else _count(k)
-    fit = _decompose(SubspaceFit, X, count, scale, channel_axis, nodata, nan_policy)
-    if k is None or count is not None:
-        return fit
-    if is_share:  # An axis that rounding alone calls for is not needed.
-        shares = np.cumsum(fit.explained_variance_ratio)
-        count = int(np.searchsorted(shares, float(k) * shares[-1] - 1e-14)) + 1
-    fit._native.keep_axes(count or _elbow(fit._native.axis_deviations))
-    # A new result, because this one has cached statistics of all the axes.
-    return _wrap(SubspaceFit, fit._native, X, channel_axis, fit._nodata, fit._allows_nan)
+    return _decompose(SubspaceFit, X, k, scale, channel_axis, nodata, nan_policy)
 
 
 def ppca(

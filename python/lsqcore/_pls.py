@@ -14,6 +14,18 @@ from ._observations import NanPolicy, Points, omits, usable_rows
 METHODS = {"pls": 0, "simpls": 1, "pcr": 2}
 
 
+def latent_settings(
+    model: str, k: Any, most: int, scale: bool, scale_y: bool
+) -> tuple[tuple[int, int, float, bool, bool], int | None]:
+    """Return the native options, and the count that was asked for: None for a share."""
+    is_count = type(k) is int or isinstance(k, np.integer)
+    is_share = not is_count and isinstance(k, Real) and not isinstance(k, Integral)
+    if not (0 < k <= 1 if is_share else is_count and k >= 1):
+        raise ValueError(f"k must be a whole number from 1, or a share in (0, 1], got {k!r}")
+    count, share = (most, float(k)) if is_share else (min(int(k), most), 2.0)
+    return (METHODS[model], count, share, bool(scale), bool(scale_y)), None if is_share else int(k)
+
+
 class LatentProblem:
     """Checked arguments. `x` and `y` hold the rows without gaps, which `kept` marks."""
 
@@ -41,46 +53,23 @@ class LatentProblem:
         ):
             self.kept, x, y = kept, x[kept], y[kept]
         self.x, self.y = x, y
-        self.is_share = type(k) is not int and isinstance(k, Real) and not isinstance(k, Integral)
-        if not (
-            0 < k <= 1
-            if self.is_share
-            else (type(k) is int or isinstance(k, np.integer)) and k >= 1
-        ):
-            raise ValueError(f"k must be a whole number from 1, or a share in (0, 1], got {k!r}")
-        self.k = max(x.shape) if self.is_share else min(int(k), max(x.shape))
-        self.settings = (
-            METHODS[model],
-            self.k,
-            float(k) if self.is_share else 2.0,
-            bool(scale),
-            bool(scale_y),
-        )
+        self.settings, self.asked = latent_settings(model, k, max(x.shape), scale, scale_y)
+        self.k = self.settings[1]
 
     def wrap(
         self, native: _lsqcore.LatentModel, asked: int | None, scores: Any = None
     ) -> LatentFit:
-        fit, count = LatentFit(), len(native.score_norms)
-        y = self.all_y.astype(np.float64)
+        count, y = len(native.score_norms), self.all_y.astype(np.float64)
         if scores is None:
             scores = native.transform(self.x, count, False, False)[0]
         if len(self.x) < len(y):
             scores, some = np.full((len(y), count), np.nan), scores
             scores[self.kept], y[~self.kept] = some, np.nan
-        fit.__dict__.update(
-            model=self.model,
-            _native=native,
-            _names=self.names,
-            _omit=self.omit,
-            _y=y,
-            _scores=scores,
-            _asked=count if asked is None else asked,
-        )
-        return fit
+        return LatentFit._of(self.model, native, self.names, self.omit, y, scores, asked)
 
-    def fit(self, k: Any) -> LatentFit:
+    def fit(self) -> LatentFit:
         native, scores = _lsqcore.latent_fit(self.x, self.y, self.settings)
-        return self.wrap(native, None if self.is_share else int(k), scores)
+        return self.wrap(native, self.asked, scores)
 
 
 def pls(
@@ -119,7 +108,7 @@ def pls(
     >>> fit.n_components, fit.coef.round(12).tolist()
     (1, [1.0, 2.0])
     """
-    return LatentProblem(X, Y, k, "pls", scale, scale_y, nan_policy).fit(k)
+    return LatentProblem(X, Y, k, "pls", scale, scale_y, nan_policy).fit()
 
 
 def pcr(
@@ -131,4 +120,4 @@ def pcr(
     nan_policy: NanPolicy = "raise",
 ) -> LatentFit:
     """Regress `Y` on the first `k` principal components of `X`. Arguments are as in `pls`."""
-    return LatentProblem(X, Y, k, "pcr", scale, False, nan_policy).fit(k)
+    return LatentProblem(X, Y, k, "pcr", scale, False, nan_policy).fit()

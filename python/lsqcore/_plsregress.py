@@ -65,7 +65,7 @@ def plsregress(
         raise ValueError(f"ncomp must be a whole number from 1 to {most}, got {ncomp!r}")
     problem = LatentProblem(x, y, count, "simpls", False, False, "raise")
     held = None if cv is None else HeldOut(problem, cv, rng, with_x=True)
-    fit = problem.wrap(held.model, count) if held else problem.fit(count)
+    fit = problem.wrap(held.model, count) if held else problem.fit()
 
     def padded(values: Any) -> Any:
         return np.pad(values, ((0, 0), (0, count - fit.n_components)))

@@ -11,6 +11,7 @@ from ._arrays import names_of
 from ._fitting import run_fit
 from ._observations import NanPolicy, line_up, omits
 from ._polynomial_fit import PolynomialFit, RobustPolynomialFit
+from ._progress import Progress
 from ._robust import MAX_ITER, TOL, Method, Seed, robust_settings, run_robust
 from ._robust_fit import Loss
 
@@ -61,6 +62,7 @@ def polyfit(
     max_iter: int = MAX_ITER,
     tol: float = TOL,
     rng: Seed = 0,
+    progress: Progress = None,
 ) -> RobustPolynomialFit: ...
 def polyfit(
     x: Any,
@@ -77,6 +79,7 @@ def polyfit(
     max_iter: int = MAX_ITER,
     tol: float = TOL,
     rng: Seed = 0,
+    progress: Progress = None,
 ) -> PolynomialFit | RobustPolynomialFit:
     """Fit a polynomial in one or more variables, by least squares or robustly.
 
@@ -96,7 +99,7 @@ def polyfit(
         With "omit", each response is fitted on the points where it and `x` have no gap.
     loss : {"squared", "biweight", "huber", "cauchy"}, default "squared"
         Any but the first gives a fit that resists outliers.
-    method, cutoff, tuning, max_iter, tol, rng
+    method, cutoff, tuning, max_iter, tol, rng, progress
         For those losses, as in `robust_fit`.
 
     Returns
@@ -128,5 +131,5 @@ def polyfit(
     settings = robust_settings(loss, method, tuning, cutoff, max_iter, tol, rng, omit)
     kernel = _lsqcore.robust_polyfit
     return run_robust(
-        RobustPolynomialFit, kernel, settings, options, points, values, w, names_of(y)
+        RobustPolynomialFit, kernel, settings, options, points, values, w, names_of(y), progress
     )

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from . import _statistics, _summary
 from ._arrays import FloatArray, Names, RealArray, as_real_array
 from ._observations import Points, table_points
-from ._results import Frozen, RankWarning, Text, cached, read_only, statistic
+from ._results import Frozen, RankWarning, Text, by_row, cached, read_only, statistic
 
 if TYPE_CHECKING:
     from ._lsqcore import Model
@@ -206,12 +206,12 @@ class Regression(Frozen):
 
     @statistic
     def fitted(self) -> FloatArray:
-        return self._fitted
+        return by_row(self._fitted)
 
     @statistic
     def residuals(self) -> FloatArray:
         """``y - fitted``, unweighted. NaN in rows that were left out as gaps."""
-        return self._residuals
+        return by_row(self._residuals)
 
     @statistic
     def weights(self) -> FloatArray | None:
@@ -295,11 +295,20 @@ class Regression(Frozen):
         """Return the model as text. By default its digits give the fitted values to about six."""
         return Text(_summary.equation(self, digits))
 
+    @statistic
+    def _spread(self) -> Any:
+        """The range of the fitted values. An accumulator's fit has only their deviation."""
+        if len(self._fitted) == 0:
+            return 4 * self._gather(lambda model: model.explained_norms / model.observations**0.5)
+        fitted = self._fitted.reshape(-1, *self._fitted.shape[self._axes :])
+        kept = fitted if self._weights is None else fitted[self._weights > 0]
+        return np.fmax.reduce(kept) - np.fmin.reduce(kept)
+
     def _term_sizes(self) -> FloatArray:
         """Roughly how large each term is on the fitted rows."""
         return np.concatenate([np.ones(self._first), self._model.variable_sizes])
 
     def __repr__(self) -> str:
-        rows = np.prod(self._fitted.shape[: self._axes])
+        rows = np.prod(self._fitted.shape[: self._axes]) or np.max(self.n_observations)
         detail = f"r2={self.r2:.6g}" if self._is_single else f"responses={self._fitted.shape[-1]}"
         return f"{type(self).__name__}(rows={rows}, terms={self._model.terms}, {detail})"

@@ -6,6 +6,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ._arrays import FloatArray
+
 
 class RankWarning(RuntimeWarning):
     """Some columns of a model are combinations of others, so the data cannot tell them apart."""
@@ -54,6 +56,15 @@ def read_only(values: Any) -> Any:
     if values.ndim > 0:
         view.setflags(write=False)
     return view
+
+
+def by_row(values: FloatArray) -> FloatArray:
+    """Return an array with an entry for each fitted row, which only an accumulator's fit lacks."""
+    if len(values) == 0:
+        raise AttributeError(
+            "a fit from chunks keeps nothing for each row; use predict or transform on each chunk"
+        )
+    return values
 
 
 class cached:

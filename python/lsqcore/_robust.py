@@ -12,8 +12,9 @@ from . import _lsqcore
 from ._arrays import FloatArray, Names, RealArray, as_number, as_real_array, names_of
 from ._observations import NanPolicy, Points, line_up, omits, usable_rows
 from ._ols import first_term
+from ._progress import Progress, reported
 from ._results import ConvergenceWarning
-from ._robust_fit import Loss, RobustFit
+from ._robust_fit import Loss, RobustFit, is_tied, warn_of_ties
 
 Method = Literal["mm", "m"]
 Seed: TypeAlias = "int | np.random.Generator | None"
@@ -81,15 +82,16 @@ def run_robust(
     y: RealArray,
     weights: FloatArray | None,
     y_names: Names,
+    progress: Progress,
     first: int = 0,
 ) -> Fit:
     loss, is_mm, _, cutoff, max_iter, _, _, omit = settings
     row_weights: RealArray | None = weights
     if omit and not (usable := usable_rows(points, y, weights, result._X_NAME)).all():
         row_weights = usable if weights is None else np.where(usable, weights, 0)
-    model, fitted, residuals, robust_weights = kernel(
-        points.arrays, y, row_weights, points.axes, settings, *options
-    )
+    arguments = points.arrays, y, row_weights, points.axes, settings, *options
+    count = y.shape[-1] if y.ndim > points.axes else 1
+    model, fitted, residuals, robust_weights = reported(progress, count, "fit", kernel, *arguments)
     if omit and weights is not None:
         residuals[np.isnan(weights).reshape(points.shape)] = np.nan
     fit = result._of([(model, _ALL)], fitted, residuals, points, weights, omit, y_names, first)
@@ -105,14 +107,8 @@ def run_robust(
             ConvergenceWarning,
             stacklevel=3,
         )
-    if model.any_exact and (tied := np.count_nonzero(fit._is_tied)):
-        warnings.warn(
-            f"most values of y are equal{'' if fit._is_single else f' in {tied} responses'}, so "
-            "the robust fit is that constant and all others are outliers; for ratings or counts "
-            "pass a cutoff, or use least squares",
-            RuntimeWarning,
-            stacklevel=3,
-        )
+    if model.any_exact and (tied := is_tied(fit, points.axes, fit.scale)).any():
+        warn_of_ties(tied)
     return fit
 
 
@@ -130,6 +126,7 @@ def robust_fit(
     tol: float = TOL,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
+    progress: Progress = None,
 ) -> RobustFit:
     """Fit ``y = X @ coef + intercept``, giving outliers little or no weight.
 
@@ -160,6 +157,8 @@ def robust_fit(
         With "omit", each response is fitted on the rows where it and `X` have no gap.
     rng : int or numpy.random.Generator, default 0
         For the random subsets of "mm".
+    progress : callable or True, optional
+        Called as ``progress(done, total)``, in responses. True shows a tqdm bar.
 
     Returns
     -------
@@ -181,7 +180,9 @@ def robust_fit(
     settings = robust_settings(loss, method, tuning, cutoff, max_iter, tol, rng, omits(nan_policy))
     points, values, w = line_up(X, y, weights, "X", False)
     first, kernel = first_term(intercept), _lsqcore.robust_fit
-    fit = run_robust(RobustFit, kernel, settings, (first,), points, values, w, names_of(y), first)
+    fit = run_robust(
+        RobustFit, kernel, settings, (first,), points, values, w, names_of(y), progress, first
+    )
     if fit._model.aliased:
         fit._warn_of_aliases()
     return fit

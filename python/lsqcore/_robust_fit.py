@@ -1,5 +1,6 @@
 """The result of a robust fit."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -33,6 +34,26 @@ def robust_r2(fitted: Any, residuals: Any, prior: Any, scale: Any, axes: int, ce
         fitted = centred(fitted, weights, rows)
     explained = ((np.sqrt(weights) * fitted / scale) ** 2).sum(rows)
     return np.where(scale == 0, 1.0, explained / (explained + unexplained))
+
+
+def is_tied(fit: Any, axes: int, scale: Any) -> Any:
+    """Whether a robust fit is an exact constant that rejects over a quarter of the rows."""
+    rows = tuple(range(axes))
+    kept = np.where(fit.outliers | (fit.robust_weights == 0), np.nan, fit.fitted)
+    most, least = np.fmax.reduce(kept, rows), np.fmin.reduce(kept, rows)
+    misses = np.fmax.reduce(abs(fit.residuals), rows)
+    is_flat = most - least <= 1e-12 * np.maximum(abs(most), 1e-3 * misses)
+    return (scale == 0) & is_flat & (4 * fit.outliers.sum(rows) > fit.n_observations)
+
+
+def warn_of_ties(tied: Any) -> None:
+    where = f" in {np.count_nonzero(tied)} responses" if np.ndim(tied) else ""
+    warnings.warn(
+        f"most values of y are equal{where}, so the robust fit is that constant and all others "
+        "are outliers; for ratings or counts pass a cutoff, or use least squares",
+        RuntimeWarning,
+        stacklevel=4,
+    )
 
 
 class RobustFit(Regression):
@@ -104,15 +125,6 @@ class RobustFit(Regression):
     @property
     def _counted(self) -> Any:
         return ~np.isnan(self._residuals) & (self._prior > 0)
-
-    @statistic
-    def _is_tied(self) -> Any:
-        """Whether the fit is an exact constant that rejects over a quarter of the rows."""
-        rows = tuple(range(self._axes))
-        kept = np.where(self._robust_weights > 0, self._fitted, np.nan)
-        most, least = np.fmax.reduce(kept, rows), np.fmin.reduce(kept, rows)
-        is_flat = most - least <= 1e-12 * abs(most)
-        return (self.scale == 0) & is_flat & (4 * self.outliers.sum(rows) > self.n_observations)
 
     @statistic
     def r2(self) -> Any:

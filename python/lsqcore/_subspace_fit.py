@@ -1,7 +1,7 @@
 """The results of `pca`, `als` and `ppca`."""
 
 import operator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +35,25 @@ class SubspaceFit(Frozen):
     _channel_axis: int
     _nodata: float | None
     _allows_nan: bool
+
+    @classmethod
+    def _of(
+        cls,
+        native: _lsqcore.Subspace,
+        names: Names,
+        channel_axis: int,
+        nodata: float | None,
+        nan: bool,
+    ) -> Self:
+        fit = cls()
+        fit.__dict__.update(
+            _native=native,
+            _names=names,
+            _channel_axis=channel_axis,
+            _nodata=nodata,
+            _allows_nan=nan,
+        )
+        return fit
 
     @statistic
     def n_samples(self) -> int:

@@ -50,6 +50,14 @@ def summary(fit: "Regression") -> str:
     return "\n\n\n".join(_summarise(fit, j, name) for j, name in enumerate(_response_names(fit)))
 
 
+def _residual_quartiles(residuals: Any, weights: Any) -> list[str]:
+    if weights is not None:
+        residuals = residuals[weights > 0] * np.sqrt(weights[weights > 0])
+    values = np.nanquantile(residuals, [0, 0.25, 0.5, 0.75, 1])
+    rows = table([["Min", "1Q", "Median", "3Q", "Max"], list(map(number, values))])
+    return ["Residuals:" if weights is None else "Weighted residuals:", *rows, ""]
+
+
 def _summarise(fit: "Regression", j: int, response: str) -> str:
     def pick(values: Any) -> Any:
         return values if fit._is_single or np.ndim(values) == 0 else values[..., j]
@@ -57,12 +65,10 @@ def _summarise(fit: "Regression", j: int, response: str) -> str:
     n = pick(fit.n_observations)
     if n == 0:
         return f"Response {response}: {fit._NOT_FITTED}"
-    residuals = pick(fit.residuals).reshape(-1)
-    if fit._weights is not None:
-        used = fit._weights > 0
-        residuals = residuals[used] * np.sqrt(fit._weights[used])
-    quartiles = np.nanquantile(residuals, [0, 0.25, 0.5, 0.75, 1])
-    left_out = np.prod(fit._fitted.shape[: fit._axes]) - n
+    left_out, quartiles = 0, []
+    if len(fit._residuals):
+        left_out = np.prod(fit._fitted.shape[: fit._axes]) - n
+        quartiles = _residual_quartiles(pick(fit.residuals).reshape(-1), fit._weights)
 
     aliased = set(fit._aliased_in(j))
     rows = [["", "Estimate", "Std. Error", "t value", "Pr(>|t|)", ""]]
@@ -78,9 +84,7 @@ def _summarise(fit: "Regression", j: int, response: str) -> str:
     lines = [
         f"Response {response}: {n} observations" + f" ({left_out} left out)" * bool(left_out),
         "",
-        "Residuals:" if fit._weights is None else "Weighted residuals:",
-        *table([["Min", "1Q", "Median", "3Q", "Max"], list(map(number, quartiles))]),
-        "",
+        *quartiles,
         "Coefficients:",
         *table(rows, left=(0, 5)),
         "---",
@@ -91,13 +95,9 @@ def _summarise(fit: "Regression", j: int, response: str) -> str:
     return "\n".join(lines)
 
 
-def _digits_needed(fit: "Regression", coefficients: Any, fitted: Any) -> int:
+def _digits_needed(fit: "Regression", coefficients: Any, spread: Any) -> int:
     """Six, and as many more as cancel between the terms."""
     with np.errstate(all="ignore"):
-        fitted = (
-            fitted.reshape(-1) if fit._weights is None else fitted.reshape(-1)[fit._weights > 0]
-        )
-        spread = np.fmax.reduce(fitted) - np.fmin.reduce(fitted)
         lost = np.log10(np.max(np.abs(coefficients) * fit._term_sizes(), initial=0) / spread)
     return 6 if np.isnan(lost) or spread == 0 else int(np.clip(6 + lost, 6, 17))
 
@@ -109,8 +109,8 @@ def equation(fit: "Regression", digits: int | None) -> str:
     factors = [f"*{printable(name)}" for name in fit.names[has_constant - fit._first :]]
     lines = []
     for j, response in enumerate(_response_names(fit)):
-        values, fitted = (v if fit._is_single else v[..., j] for v in (fit._estimates, fit._fitted))
-        shown = digits or _digits_needed(fit, values, fitted)
+        values, spread = (v if fit._is_single else v[..., j] for v in (fit._estimates, fit._spread))
+        shown = digits or _digits_needed(fit, values, spread)
         terms = [
             f"{'-' if value < 0 else '+'} {number(abs(value), shown)}{factor}"
             for value, factor in zip(values, [""] * has_constant + factors, strict=True)

@@ -15,6 +15,7 @@ from ._float_copies import from_floats, held, suits_kernel, to_floats
 from ._images import as_image, channels_last, checked_channel_axis
 from ._mapping import Degree, Mapping, PixelOrigin, fit_mapping, warn_of_fold
 from ._observations import NanPolicy
+from ._progress import Progress, reported
 from ._robust import Seed
 from ._robust_fit import Loss
 
@@ -94,6 +95,7 @@ def _resample(
     antialias: bool,
     channel_axis: int,
     out: Any,
+    progress: Progress,
 ) -> tuple[Any, bool]:
     """Return the picture, and whether the mapping folds over in it."""
     if interpolation not in tuple(_TAPS):
@@ -112,7 +114,8 @@ def _resample(
 
     def run(source: RealArray, to: RealArray, gap: Any, outside: Any) -> bool:
         options = _TAPS[interpolation], _BORDERS.index(border), gap, outside, bool(antialias), grid
-        return mapping._native.warp(channels_last(source, axis), channels_last(to, axis), *options)
+        images = channels_last(source, axis), channels_last(to, axis)
+        return reported(progress, len(images[1]), "row", mapping._native.warp, *images, *options)
 
     if suits_kernel(values.dtype) and not is_masked:
         overlaps = out is not None and np.may_share_memory(values, out)
@@ -142,6 +145,7 @@ def warp(
     channel_axis: int = -1,
     geotransform: Sequence[float] | None = None,
     out: RealArray | None = None,
+    progress: Progress = None,
 ) -> Any:
     """Return the image in target coordinates, with its dtype and the order of its axes.
 
@@ -170,6 +174,8 @@ def warp(
         Places the output in the target. By default pixel [row, column] is target (column, row).
     out : ndarray, optional
         Takes the result. It may be memory-mapped.
+    progress : callable or True, optional
+        Called as ``progress(done, total)``, in rows of the output. True shows a tqdm bar.
 
     Warns
     -----
@@ -185,7 +191,7 @@ def warp(
     if not isinstance(mapping, Mapping):
         raise TypeError(f"mapping must be a result of fit_mapping, got {type(mapping).__name__}")
     options = interpolation, border, fill, nodata, antialias, channel_axis
-    result, folds = _resample(image, mapping, shape, geotransform, *options, out)
+    result, folds = _resample(image, mapping, shape, geotransform, *options, out, progress)
     if folds:
         warn_of_fold("inside the picture")
     if geotransform is None and mapping._target_distance > 10 * sum(result.shape) + 10_000:
@@ -219,12 +225,13 @@ def rectify(
     nodata: float | None = None,
     antialias: bool = True,
     channel_axis: int = -1,
+    progress: Progress = None,
 ) -> Rectified:
     """Fit a mapping to control points, and warp the picture onto a grid that covers it.
 
     Parameters
     ----------
-    image, interpolation, border, fill, nodata, antialias, channel_axis
+    image, interpolation, border, fill, nodata, antialias, channel_axis, progress
         As in `warp`.
     source, target, degree, weights, loss, pixel_origin, y_up, nan_policy, rng
         As in `fit_mapping`.
@@ -267,7 +274,7 @@ def rectify(
     )
     options = interpolation, border, fill, nodata, antialias, channel_axis
     given = image if is_masked_array(image) else values
-    result, folds = _resample(given, mapping, shape, geotransform, *options, None)
+    result, folds = _resample(given, mapping, shape, geotransform, *options, None, progress)
     if (folds or is_cut) and not mapping.folds:
         warn_of_fold("inside the picture")
     return Rectified(result, mapping, tuple(geotransform))

@@ -84,6 +84,16 @@ int main() {
   const LatentModel latent = latent_fit(row_major(cloud, 3, 2), column(heights, 3));
   check(latent.components() == 1 && near(slopes(latent, 1)[1], 0.8), "latent_fit");
 
+  Accumulator chunks, rest;
+  update(chunks, {{row_major(cloud, 1, 2)}, column(heights, 1), std::nullopt});
+  update(rest, {{row_major(cloud + 2, 2, 2)}, column(heights + 1, 2), std::nullopt});
+  merge(chunks, rest);
+  check(near(pca(chunks).components[1], 0.8) && near(slopes(latent_fit(chunks), 1)[1], 0.8) &&
+            ols(chunks).rank == 2,
+        "Accumulator");
+  chunks.rows.pop_back();
+  check_throws<std::invalid_argument>([&] { require_valid(chunks); }, "require_valid");
+
   double fading[7];
   for (int i = 0; i < 7; ++i) fading[i] = 3 * std::exp(-0.5 * times[i]);
   Formula decay(7, 2);

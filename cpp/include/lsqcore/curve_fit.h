@@ -69,9 +69,11 @@ enum class CurveStatus {
 struct CurveFit {
   Index parameters = 0, curves = 0;
   std::vector<double> values;
-  std::vector<int> inseparable;  // 1 for a parameter whose effect the others can make up for.
-  // Square and column-major: the covariance is scale^2 L L'. For inseparable parameters it holds
-  // only in the combinations that the data determine, such as predictions.
+  std::vector<double> lower, upper;  // The bounds, as given.
+  // Not zero for a parameter whose effect the others can make up for.
+  std::vector<int> inseparable;
+  // Square and column-major: the separable parameters have the covariance scale^2 L L'. Where
+  // `inseparable` is 2, that column of L is instead a change of parameters that has no effect.
   std::vector<double> roots;
   double outlier_weight = 0;  // As in RobustModel.
 
@@ -85,10 +87,12 @@ struct CurveFit {
 CurveFit curve_fit(const CurveModel& model, const MatrixView& y, const CurveOptions& options = {},
                    const CurveOutputs& outputs = {});
 
-// For each of `curves` sets of parameters, writes a column of values. With `roots`, laid out as in
-// CurveFit, it writes instead the standard errors of those values over the scale.
-void evaluate(const CurveModel& model, const double* parameters, Index curves, double* out,
-              const double* roots = nullptr);
+// For each of `curves` sets of parameters, writes a column of values.
+void evaluate(const CurveModel& model, const double* parameters, Index curves, double* out);
+
+// For each curve, writes the standard errors of the model's values, over the scale. They are
+// infinite where the value rests on how inseparable parameters were split.
+void prediction_errors(const CurveModel& model, const CurveFit& fit, double* out);
 
 // Whether the formula gives `expected` to within rounding, with NaN in the same rows.
 bool reproduces(const Formula& formula, const double* parameters, const MatrixView& expected);

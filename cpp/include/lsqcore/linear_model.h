@@ -99,6 +99,9 @@ LinearModel ols(const Observations& data, bool intercept = true, const RowOutput
 LinearModel polyfit(const Observations& data, const Degrees& degrees,
                     const RowOutputs& outputs = {});
 
+// Those that polyfit would use, as in Basis.
+std::vector<int> polynomial_powers(Index variables, const Degrees& degrees);
+
 // What a point that holds NaN does in predict and leverage. Infinity is always an error.
 enum class Missing { kThrow, kGiveNan };
 
@@ -114,6 +117,10 @@ void leverage(const LinearModel& model, const Points& x, double* out,
 // L, of terms x rank and column-major, such that the coefficients have the covariance sigma^2 L L'.
 // The rows of aliased terms are NaN.
 std::vector<double> covariance_root(const LinearModel& model);
+
+// Those of the weighted terms of `ols`, about their means if there is a constant. There is one for
+// each independent variable, falling.
+std::vector<double> singular_values(const LinearModel& model);
 
 // Laid out as the coefficients. NaN for aliased terms, and without degrees of freedom.
 std::vector<double> standard_errors(const LinearModel& model);

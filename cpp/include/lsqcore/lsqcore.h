@@ -1,5 +1,6 @@
 // The whole public API.
 #pragma once
+#include "lsqcore/accumulator.h"
 #include "lsqcore/curve_fit.h"
 #include "lsqcore/distributions.h"
 #include "lsqcore/latent.h"
@@ -8,5 +9,6 @@
 #include "lsqcore/robust.h"
 #include "lsqcore/runtime.h"
 #include "lsqcore/subspace.h"
+#include "lsqcore/validation.h"
 #include "lsqcore/views.h"
 #include "lsqcore/warp.h"

@@ -37,6 +37,10 @@ class CancellationScope {
   CancellationScope* outer_;
 };
 
+// For `should_stop` to read: how far this thread's warp, cross-validation or batch of fits has
+// come, from 0 to 1. Other work gives 0.
+double share_done();
+
 struct BuildInfo {
   std::string version;
   std::string compiler;

@@ -1,0 +1,32 @@
+# Finds Eigen's headers, and sets eigen_include and eigen_version.
+#
+# An sdist carries the pinned ones. Making it, or a wheel from a clone, takes them from the build
+# environment, and never the system's. Plain CMake on a clone takes any Eigen that it can find.
+set(eigen_version 3.4.1)
+set(eigen_include "${PROJECT_SOURCE_DIR}/third_party/eigen-${eigen_version}")
+if(EXISTS "${eigen_include}/unsupported/Eigen/SpecialFunctions")
+  return()
+endif()
+
+set(eigen_copy "${eigen_include}")
+if(SKBUILD)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c
+            "import importlib.metadata as m; print(m.distribution('cmeel-eigen').locate_file('cmeel.prefix'))"
+    OUTPUT_VARIABLE eigen_prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  find_package(Eigen3 ${eigen_version} EXACT CONFIG REQUIRED PATHS "${eigen_prefix}" NO_DEFAULT_PATH)
+else()
+  find_package(Eigen3 CONFIG REQUIRED)
+endif()
+set(eigen_version ${Eigen3_VERSION})
+get_target_property(eigen_include Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
+
+if(SKBUILD_STATE STREQUAL "sdist")
+  # Dense modules alone: some of the others have further licences.
+  foreach(part Eigen/Core Eigen/Cholesky Eigen/Jacobi Eigen/LU Eigen/src/Core Eigen/src/Cholesky
+               Eigen/src/Jacobi Eigen/src/LU Eigen/src/misc Eigen/src/plugins
+               unsupported/Eigen/src/SpecialFunctions unsupported/Eigen/SpecialFunctions)
+    get_filename_component(folder "${part}" DIRECTORY)
+    file(COPY "${eigen_include}/${part}" DESTINATION "${eigen_copy}/${folder}")
+  endforeach()
+endif()
