@@ -22,11 +22,9 @@ set(eigen_version ${Eigen3_VERSION})
 get_target_property(eigen_include Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
 
 if(SKBUILD_STATE STREQUAL "sdist")
-  # Dense modules alone: some of the others have further licences.
-  foreach(part Eigen/Core Eigen/Cholesky Eigen/Jacobi Eigen/LU Eigen/src/Core Eigen/src/Cholesky
-               Eigen/src/Jacobi Eigen/src/LU Eigen/src/misc Eigen/src/plugins
-               unsupported/Eigen/src/SpecialFunctions unsupported/Eigen/SpecialFunctions)
-    get_filename_component(folder "${part}" DIRECTORY)
-    file(COPY "${eigen_include}/${part}" DESTINATION "${eigen_copy}/${folder}")
+  file(COPY "${eigen_include}/Eigen" DESTINATION "${eigen_copy}")
+  foreach(part SpecialFunctions src/SpecialFunctions)
+    get_filename_component(folder "${eigen_copy}/unsupported/Eigen/${part}" DIRECTORY)
+    file(COPY "${eigen_include}/unsupported/Eigen/${part}" DESTINATION "${folder}")
   endforeach()
 endif()

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, type_check_only
+from typing import Any, Final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,13 +29,13 @@ class TooFewPoints(ValueError): ...
 
 @type_check_only
 class Model:
-    variables: int
-    has_constant: bool
-    terms: int
-    responses: int
-    aliased: list[int]
-    powers: NDArray[np.intc]
-    variable_sizes: _Floats
+    variables: Final[int]
+    has_constant: Final[bool]
+    terms: Final[int]
+    responses: Final[int]
+    aliased: Final[list[int]]
+    powers: Final[NDArray[np.intc]]
+    variable_sizes: Final[_Floats]
     def covariance_root(self) -> _Floats: ...
     def coefficients(self) -> _Floats: ...
     def standard_errors(self) -> _Floats: ...
@@ -43,22 +43,22 @@ class Model:
     def leverage(self, x: _Arrays, axes: int, allow_nan: bool, /) -> _Floats: ...
 
 class LinearModel(Model):
-    observations: int
-    rank: int
-    rss: _Floats
-    residual_norms: _Floats
-    explained_norms: _Floats
+    observations: Final[int]
+    rank: Final[int]
+    rss: Final[_Floats]
+    residual_norms: Final[_Floats]
+    explained_norms: Final[_Floats]
     def singular_values(self) -> _Floats: ...
 
 class RobustModel(Model):
-    outlier_weight: float
-    scales: _Floats
-    observations: NDArray[np.intp]
-    ranks: NDArray[np.intp]
-    iterations: NDArray[np.intc]
-    converged: NDArray[np.intc]
-    all_converged: bool
-    any_exact: bool
+    outlier_weight: Final[float]
+    scales: Final[_Floats]
+    observations: Final[NDArray[np.intp]]
+    ranks: Final[NDArray[np.intp]]
+    iterations: Final[NDArray[np.intc]]
+    converged: Final[NDArray[np.intc]]
+    all_converged: Final[bool]
+    any_exact: Final[bool]
     def aliased_in(self, response: int, /) -> list[int]: ...
 
 def ols(
@@ -139,13 +139,13 @@ def fit_mapping(
 ) -> tuple[Mapping, _Floats, _Floats, _Floats, NDArray[np.intc], bool, bool]: ...
 
 class Subspace:
-    samples: int
-    mean: _Floats
-    scale: _Floats
-    deviations: _Floats
-    components: _Floats
-    axis_deviations: _Floats
-    residual_deviation: float
+    samples: Final[int]
+    mean: Final[_Floats]
+    scale: Final[_Floats]
+    deviations: Final[_Floats]
+    components: Final[_Floats]
+    axis_deviations: Final[_Floats]
+    residual_deviation: Final[float]
     def keep_axes(self, axes: int, /) -> None: ...
     def transform(
         self, x: NDArray[Any], axes: int, nodata: float | None, nan: bool, with_distances: bool, /
@@ -167,19 +167,19 @@ def als(
 ) -> tuple[Subspace, _Floats, bool]: ...
 
 class LatentModel:
-    samples: int
-    x_mean: _Floats
-    x_scale: _Floats
-    y_mean: _Floats
-    y_scale: _Floats
-    x_norms: _Floats
-    y_norms: _Floats
-    weights: _Floats
-    rotations: _Floats
-    x_loadings: _Floats
-    y_loadings: _Floats
-    score_norms: _Floats
-    residual_norms: _Floats
+    samples: Final[int]
+    x_mean: Final[_Floats]
+    x_scale: Final[_Floats]
+    y_mean: Final[_Floats]
+    y_scale: Final[_Floats]
+    x_norms: Final[_Floats]
+    y_norms: Final[_Floats]
+    weights: Final[_Floats]
+    rotations: Final[_Floats]
+    x_loadings: Final[_Floats]
+    y_loadings: Final[_Floats]
+    score_norms: Final[_Floats]
+    residual_norms: Final[_Floats]
     def keep_components(self, count: int, /) -> None: ...
     def slopes(self, count: int, /) -> _Floats: ...
     def predict(self, x: NDArray[Any], count: int, allows_nan: bool, /) -> _Floats: ...
@@ -250,9 +250,9 @@ def degree_table(
 def polynomial_powers(variables: int, degree: int, caps: list[int], /) -> NDArray[np.intc]: ...
 
 class Accumulator:
-    variables: int
-    responses: int
-    samples: int
+    variables: Final[int]
+    responses: Final[int]
+    samples: Final[int]
     def __init__(self) -> None: ...
     @staticmethod
     def of(x: _Arrays, y: NDArray[Any], weights: _Floats | None, /) -> Accumulator: ...
