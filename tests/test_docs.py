@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import runpy
 
 import pytest
 
@@ -22,8 +23,28 @@ def test_documented_output(name):
     text = TEXTS[name]
     if name in SESSIONS:  # The manual shows blank lines of output as they are.
         text = re.sub(r"\n\n(?!>>>)", "\n<BLANKLINE>\n", text)
-    test = doctest.DocTestParser().get_doctest(text, dict(vars(lq)), name, name, 0)
+    test = doctest.DocTestParser().get_doctest(
+        text, {key: getattr(lq, key) for key in lq.__all__}, name, name, 0
+    )
     assert doctest.DocTestRunner().run(test).failed == 0
+
+
+def test_type_checkers_see_the_names_that_load_lazily():
+    declared = re.findall(r"(\w+) as \1\b", (ROOT / "python/lsqcore/__init__.py").read_text())
+    assert sorted(declared) == lq.__all__
+    classes = [value for value in map(lq.__getattr__, lq._HOMES) if isinstance(value, type)]
+    assert {cls.__module__ for cls in classes} == {"lsqcore"}
+
+
+def test_the_reference_is_current():
+    made = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
+    assert made["PAGE"].read_text("utf-8") == made["reference"](), "run docs/make_reference.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)[)#]", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
 def test_diabetes_example():

@@ -14,7 +14,14 @@ from lsqcore import _lsqcore
 from processes import run, run_code
 
 HERE = Path(__file__).parent
-NOT_NUMERICAL = ["test_instruction_sets.py", "test_runtime.py", "test_docs.py"]
+NOT_NUMERICAL = [
+    "test_instruction_sets.py",
+    "test_runtime.py",
+    "test_docs.py",
+    "test_dask.py",
+    "test_plot.py",
+    "test_progress.py",
+]
 x86_linux_only = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs x86-64 Linux"
 )

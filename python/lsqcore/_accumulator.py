@@ -14,6 +14,7 @@ from ._ols import first_term
 from ._pca import choose_axes
 from ._pls import latent_settings
 from ._regression import Part
+from ._results import public
 from ._subspace_fit import SubspaceFit
 
 # The factor of some rows, and the sum of the logarithms of their weights.
@@ -30,6 +31,7 @@ def _added(a: _Sum, b: _Sum | None) -> _Sum:
     return a if b is None else (a[0].merged(b[0]), a[1] + b[1])
 
 
+@public
 class Accumulator:
     """Takes rows in chunks, and fits them as if they had come in one call.
 

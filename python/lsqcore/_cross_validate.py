@@ -13,7 +13,7 @@ from ._latent_fit import LatentFit
 from ._observations import NanPolicy
 from ._pls import LatentProblem
 from ._progress import Progress, reporting
-from ._results import Frozen, Text, statistic
+from ._results import Frozen, Text, public, statistic
 from ._robust import Seed
 from ._summary import number, table
 
@@ -117,6 +117,7 @@ class HeldOut:
         self.errors = self.predictions - y.reshape(len(y), 1, -1)[self.rows]
 
 
+@public
 class CrossValidation(Frozen):
     """The errors of models with 0 to k components. With `q` responses each gains a last axis."""
 

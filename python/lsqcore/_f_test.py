@@ -8,11 +8,12 @@ import numpy as np
 from . import _lsqcore, _statistics
 from ._arrays import FloatArray
 from ._linear_fit import LinearFit
-from ._results import read_only
+from ._results import public, read_only
 
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
+@public
 class FTest(NamedTuple):
     """What `f_test` returns. With several responses, the first two have one entry for each."""
 

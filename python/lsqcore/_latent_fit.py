@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from . import _lsqcore
 from ._arrays import FloatArray, Names, RealArray, as_real_array, require_columns
-from ._results import Frozen, Text, by_row, statistic
+from ._results import Frozen, Text, by_row, public, statistic
 from ._summary import table
 
 
+@public
 class LatentFit(Frozen):
     """A regression on a few scores of `X`. It also holds the models with fewer components.
 

@@ -8,10 +8,11 @@ import numpy as np
 from . import _lsqcore, _statistics
 from ._lsqcore import LinearModel
 from ._regression import Regression
-from ._results import statistic
+from ._results import public, statistic
 from ._summary import number, probability
 
 
+@public
 class LinearFit(Regression):
     """A least-squares fit. With `q` responses, each per-response attribute gains a last axis.
 

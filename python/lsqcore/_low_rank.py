@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import FloatArray, as_real_array
+from ._results import public
 from ._robust import Seed
 from ._subspace_fit import SubspaceFit
 
@@ -40,6 +41,7 @@ def subspace_distance(a: SubspaceFit | ArrayLike, b: SubspaceFit | ArrayLike) ->
     return float(np.hypot(np.linalg.norm(u - overlap @ v), np.linalg.norm(v - overlap.T @ u)))
 
 
+@public
 @dataclass(frozen=True)
 class LowRankModel:
     """Rows of `d` variables: unit Gaussian scores on `k` random axes, plus noise of size `sigma`.

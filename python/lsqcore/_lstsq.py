@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike
 from . import _lsqcore
 from ._arrays import FloatArray, RealArray, as_real_array
 from ._progress import Progress, reporting
+from ._results import public
 
 _MOST_COPIED_BYTES = 1 << 23
 
 
+@public
 class LstsqResult(NamedTuple):
     """What `lstsq` returns. For a stack, every field starts with the axes of the stack."""
 

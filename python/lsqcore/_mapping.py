@@ -10,7 +10,7 @@ from . import _lsqcore
 from ._arrays import FloatArray, RealArray, as_real_array
 from ._observations import NanPolicy, Points, omits, own_weights, usable_rows
 from ._polyfit import checked_degree
-from ._results import ConvergenceWarning, FoldWarning, Frozen, Text, statistic
+from ._results import ConvergenceWarning, FoldWarning, Frozen, Text, public, statistic
 from ._robust import Seed, loss_number, seed_of
 from ._robust_fit import Loss
 from ._summary import number, table
@@ -29,6 +29,7 @@ _FITTED = (
 )
 
 
+@public
 class Mapping(Frozen):
     """A polynomial from the target frame to the source picture. Errors are in source pixels."""
 

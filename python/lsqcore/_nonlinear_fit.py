@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from . import _lsqcore, _statistics
 from ._arrays import FloatArray, Names, as_real_array
 from ._curve_model import Bounds, Curve, Function, call_widened
-from ._results import ConvergenceWarning, Frozen, RankWarning, Text, statistic
+from ._results import ConvergenceWarning, Frozen, RankWarning, Text, public, statistic
 from ._robust_fit import is_tied, robust_r2, warn_of_ties
 from ._summary import number, printable, probability, response_names, table
 
@@ -33,6 +33,7 @@ _ADVICE = {
 }
 
 
+@public
 class CurveFit(Frozen):
     """A nonlinear fit. With `q` curves, each per-curve attribute gains a last axis.
 

@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike
 from ._arrays import FloatArray, as_real_array
 from ._cross_validate import HeldOut
 from ._pls import LatentProblem
+from ._results import public
 from ._robust import Seed
 
 
+@public
 class PlsregressStats(NamedTuple):
     W: FloatArray
     T2: FloatArray
@@ -18,6 +20,7 @@ class PlsregressStats(NamedTuple):
     Yresiduals: FloatArray
 
 
+@public
 class PlsregressResult(NamedTuple):
     XL: FloatArray
     YL: FloatArray

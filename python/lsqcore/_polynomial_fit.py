@@ -8,7 +8,7 @@ from ._arrays import FloatArray
 from ._linear_fit import LinearFit
 from ._observations import Points, grid_points, is_grid
 from ._regression import Regression
-from ._results import statistic
+from ._results import public, statistic
 from ._robust_fit import RobustFit
 
 
@@ -50,6 +50,7 @@ class _Polynomial(Regression):
         return self.predict(x[0] if len(x) == 1 else x)
 
 
+@public
 class PolynomialFit(_Polynomial, LinearFit):
     """A `LinearFit` whose `coef` go with `powers`: the constant is ``coef[0]``, not `intercept`.
 
@@ -57,5 +58,6 @@ class PolynomialFit(_Polynomial, LinearFit):
     """
 
 
+@public
 class RobustPolynomialFit(_Polynomial, RobustFit):
     """A `RobustFit` with the `powers` and the calls of a `PolynomialFit`."""

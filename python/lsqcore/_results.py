@@ -2,21 +2,32 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
 from ._arrays import FloatArray
 
+Class = TypeVar("Class", bound=type)
 
+
+def public(cls: Class) -> Class:
+    """Pickles name a class by its module. The package's name stays put when files move."""
+    cls.__module__ = "lsqcore"
+    return cls
+
+
+@public
 class RankWarning(RuntimeWarning):
     """Some columns of a model are combinations of others, so the data cannot tell them apart."""
 
 
+@public
 class ConvergenceWarning(RuntimeWarning):
     """An iterative fit stopped before it met its tolerance."""
 
 
+@public
 class FoldWarning(RuntimeWarning):
     """A mapping turns part of a picture over, so it is not one to one there."""
 

@@ -10,7 +10,7 @@ from . import _lsqcore
 from ._arrays import FloatArray
 from ._lsqcore import RobustModel
 from ._regression import Regression
-from ._results import cached, statistic
+from ._results import cached, public, statistic
 from ._statistics import centred
 from ._summary import number
 
@@ -56,6 +56,7 @@ def warn_of_ties(tied: Any) -> None:
     )
 
 
+@public
 class RobustFit(Regression):
     """A fit that resists outliers. With `q` responses, each attribute gains a last axis.
 

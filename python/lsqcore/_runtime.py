@@ -4,8 +4,10 @@ import operator
 from typing import TypedDict
 
 from . import _lsqcore
+from ._results import public
 
 
+@public
 class BuildInfo(TypedDict):
     """What `build_info` returns."""
 

@@ -12,12 +12,13 @@ from ._fitting import run_fit
 from ._observations import NanPolicy, Points, gap_patterns, line_up, omits
 from ._polyfit import checked_caps, checked_degree
 from ._polynomial_fit import PolynomialFit
-from ._results import Frozen, Text, statistic
+from ._results import Frozen, Text, public, statistic
 
 Criterion = Literal["loo", "f", "aic", "bic"]
 _CRITERIA = ("loo", "f", "aic", "bic")
 
 
+@public
 class DegreeSelection(Frozen):
     """A table with one entry for each degree from 0. With `q` responses it gains a last axis."""
 

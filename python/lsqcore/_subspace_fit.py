@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import _lsqcore
 from ._arrays import FloatArray, Names, RealArray, as_real_array, require_columns
-from ._results import Frozen, Text, statistic
+from ._results import Frozen, Text, public, statistic
 from ._robust import Seed
 from ._summary import number, table
 
@@ -24,6 +24,7 @@ def variables_last(values: ArrayLike, name: str, channel_axis: int) -> RealArray
     return np.moveaxis(array, channel_axis, -1)
 
 
+@public
 class SubspaceFit(Frozen):
     """Orthonormal axes through the mean. Variances divide by ``n - 1``.
 
@@ -176,6 +177,7 @@ class SubspaceFit(Frozen):
         )
 
 
+@public
 class AlsFit(SubspaceFit):
     """A `SubspaceFit` that also takes samples with gaps, and fits them on their other entries."""
 
@@ -201,6 +203,7 @@ class AlsFit(SubspaceFit):
         return self.inverse_transform(self._scores)
 
 
+@public
 class PpcaFit(SubspaceFit):
     """A `SubspaceFit` with the Gaussian model ``x = mean + loadings @ z + noise``."""
 

@@ -16,6 +16,7 @@ from ._images import as_image, channels_last, checked_channel_axis
 from ._mapping import Degree, Mapping, PixelOrigin, fit_mapping, warn_of_fold
 from ._observations import NanPolicy
 from ._progress import Progress, reported
+from ._results import public
 from ._robust import Seed
 from ._robust_fit import Loss
 
@@ -28,6 +29,7 @@ _BORDERS = ("constant", "edge", "reflect")
 _MOST_NEW_PIXELS = 1 << 36
 
 
+@public
 class Rectified(NamedTuple):
     """A picture on a grid of the target frame."""
 

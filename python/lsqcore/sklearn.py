@@ -99,7 +99,14 @@ def _like(values: Any, X: Any) -> Any:
     return values.astype(np.float32) if X.dtype == np.float32 else values
 
 
-class LinearRegression(linear_model.LinearRegression):
+class _OnNumPy:
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.array_api_support = False
+        return tags
+
+
+class LinearRegression(_OnNumPy, linear_model.LinearRegression):
     """scikit-learn's `LinearRegression`, by `lsqcore.ols`.
 
     For dense input `tol` is not used: only columns that are dependent to rounding lose rank.
@@ -226,7 +233,7 @@ def _powers(variables: int, degree: int, caps: Any) -> Any:
     ]
 
 
-class PCA(decomposition.PCA):
+class PCA(_OnNumPy, decomposition.PCA):
     """scikit-learn's `PCA`, by `lsqcore.pca`. It is exact whichever `svd_solver` is named."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
