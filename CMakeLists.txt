@@ -5,7 +5,7 @@ string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(lsqcore VERSION ${version} LANGUAGES CXX)
 
 option(LSQCORE_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
-option(LSQCORE_ASSERTIONS "Keep Eigen's assertions, which abort, in a debug build" OFF)
+set(LSQCORE_SANITIZE "" CACHE STRING "Sanitizers to test with, such as address,undefined")
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   set(CMAKE_BUILD_TYPE Release)
 endif()
@@ -15,6 +15,15 @@ endif()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
   message(FATAL_ERROR "lsqcore needs GCC 12 or later for its vector shuffles; or set CXX=clang++")
+endif()
+
+set(kernel_optimisation -O3)
+if(LSQCORE_SANITIZE)
+  set(kernel_optimisation -O1)  # Instrumenting the unrolled kernels would take very long.
+  add_compile_options(-O1 -g1 -UNDEBUG -fsanitize=${LSQCORE_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+else()
+  add_compile_definitions(EIGEN_NO_DEBUG)  # Its assertions abort.
 endif()
 
 find_package(Threads REQUIRED)
@@ -33,8 +42,7 @@ function(lsqcore_configure target isa)
   target_include_directories(${target} PRIVATE cpp PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
   target_include_directories(${target} SYSTEM PRIVATE ${eigen_include})
   target_compile_definitions(${target} PRIVATE
-    LSQCORE_ISA=${isa} Eigen=lsqcore_eigen_${isa} EIGEN_MPL2_ONLY EIGEN_FAST_MATH=0 EIGEN_DONT_PARALLELIZE
-    $<$<NOT:$<BOOL:${LSQCORE_ASSERTIONS}>>:EIGEN_NO_DEBUG>)
+    LSQCORE_ISA=${isa} Eigen=lsqcore_eigen_${isa} EIGEN_MPL2_ONLY EIGEN_FAST_MATH=0 EIGEN_DONT_PARALLELIZE)
   # Double-double arithmetic needs every operation rounded as written.
   target_compile_options(${target} PRIVATE
     -fno-fast-math -ffp-contract=off -fno-math-errno -Wall -Wextra -Wno-ignored-attributes
@@ -48,6 +56,9 @@ add_library(lsqcore STATIC ${sources})
 add_library(lsqcore::lsqcore ALIAS lsqcore)
 lsqcore_configure(lsqcore host)
 target_link_libraries(lsqcore PRIVATE Threads::Threads)
+if(LSQCORE_SANITIZE)
+  target_link_options(lsqcore INTERFACE -fsanitize=${LSQCORE_SANITIZE})
+endif()
 target_precompile_headers(lsqcore PRIVATE <Eigen/Core>)
 set_source_files_properties(cpp/runtime/dispatch.cpp cpp/bindings/runtime.cpp PROPERTIES COMPILE_DEFINITIONS
   "LSQCORE_VERSION=\"${PROJECT_VERSION}\";LSQCORE_EIGEN_VERSION=\"${eigen_version}\";LSQCORE_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
@@ -58,7 +69,7 @@ function(lsqcore_add_kernels isa)
   add_library(lsqcore_${isa} OBJECT cpp/kernels/table.cpp cpp/kernels/warp.cpp cpp/kernels/curve.cpp)
   lsqcore_configure(lsqcore_${isa} ${isa})
   target_compile_definitions(lsqcore_${isa} PRIVATE EIGEN_NO_DEBUG)
-  target_compile_options(lsqcore_${isa} PRIVATE -O3 -fno-lto ${ARGN})
+  target_compile_options(lsqcore_${isa} PRIVATE ${kernel_optimisation} -fno-lto ${ARGN})
   set_target_properties(lsqcore_${isa} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
   target_sources(lsqcore PRIVATE $<TARGET_OBJECTS:lsqcore_${isa}>)
 endfunction()

@@ -21,8 +21,8 @@ PAUSE = (
 BURST = 0.1  # Seconds of back-to-back calls in one turn.
 
 
-def _burst(call: Call) -> tuple[float, Any]:
-    best, deadline = math.inf, time.perf_counter() + BURST
+def burst(call: Call, seconds: float = BURST) -> tuple[float, Any]:
+    best, deadline = math.inf, time.perf_counter() + seconds
     while True:
         start = time.perf_counter()
         answer = call()
@@ -45,7 +45,7 @@ def race(ours: Call, others: dict[str, Call], rounds: int) -> dict[str, tuple[fl
         for name, call, threads in turns:
             with blas.limit(limits=threads):
                 time.sleep(PAUSE)
-                result = _burst(call)
+                result = burst(call)
             if name not in results or result[0] < results[name][0]:
                 results[name] = result
     return results
@@ -79,5 +79,5 @@ def peak_bandwidth() -> float:
     data = np.ones(1 << 26)
     parts = np.array_split(data, threads)
     with ThreadPoolExecutor(threads) as pool:
-        seconds = min(_burst(lambda: list(pool.map(np.max, parts)))[0] for _ in range(15))
+        seconds = min(burst(lambda: list(pool.map(np.max, parts)))[0] for _ in range(15))
     return data.nbytes / seconds

@@ -38,6 +38,20 @@ def test_frames_and_blocks_of_unknown_length():
     assert_allclose(fit.coef, lq.ols(X[high], Y[high]).coef, atol=1e-12)
 
 
+def test_columns_stay_together_through_a_shuffle_or_a_parquet_file(tmp_path):
+    left = dd.from_pandas(pd.DataFrame({"key": range(3000), "x": X[:, 0]}), 8)
+    both = left.merge(dd.from_pandas(pd.DataFrame({"key": range(3000), "y": 2 * X[:, 0]}), 8))
+    for frame in (both, both.shuffle("key")) * 3:
+        assert_allclose(lq.dask.ols(frame[["x"]], frame.y, weights=frame.key).coef, [2])
+    names = list("abcdef")
+    dd.from_pandas(pd.DataFrame(X, columns=names).assign(y=Y), 20).to_parquet(tmp_path)
+    frame = dd.read_parquet(tmp_path)
+    assert_allclose(
+        lq.dask.ols(frame[names], frame[["y"]]).coef, lq.ols(X, Y[:, None]).coef, atol=1e-12
+    )
+    assert lq.dask.pca(frame[names]).names == tuple(names)
+
+
 def test_bad_input_names_its_block():
     x = da.from_array(X, (500, 6))
     with pytest.raises(ValueError, match="in block 2, y must be finite, but row 1 "):

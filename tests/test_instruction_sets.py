@@ -21,6 +21,7 @@ NOT_NUMERICAL = [
     "test_dask.py",
     "test_plot.py",
     "test_progress.py",
+    "test_limits.py",
 ]
 x86_linux_only = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs x86-64 Linux"

@@ -1,5 +1,6 @@
 """save and load."""
 
+import gzip
 import io
 import json
 import os
@@ -125,6 +126,14 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         lq.save(make("pls"), path)
     assert isinstance(lq.load(path), lq.SubspaceFit)
     assert os.listdir(tmp_path) == ["fit.npz"]
+
+
+@pytest.mark.parametrize(("opener", "mode"), [(gzip.open, "wb"), (open, "ab")])
+def test_files_that_cannot_seek(opener, mode, tmp_path):
+    with opener(tmp_path / "fit", mode) as file:
+        lq.save(make("ols"), file)
+    with opener(tmp_path / "fit", "rb") as file:
+        assert lq.load(file).summary() == make("ols").summary()
 
 
 def test_what_cannot_be_saved(tmp_path):

@@ -54,6 +54,26 @@ def test_linear_regression_is_small_and_may_be_edited():
     assert set(model.predict(X.to_numpy())) == {7}
 
 
+def test_directions_that_are_only_rounding_are_dropped_and_small_units_are_not():
+    rng = np.random.default_rng(0)
+    shares, y = rng.dirichlet(np.ones(4), 200), rng.standard_normal(200)
+    for x in (shares.astype("f4"), decomposition.PCA().fit_transform(shares)):
+        got, want = (m.LinearRegression().fit(x, y) for m in (ours, linear_model))
+        assert_allclose(got.coef_, want.coef_, atol=1e-5)
+    x = shares[:, :2] * [1e5, 1e-5]
+    assert_allclose(ours.LinearRegression().fit(x, x @ [1e-5, 1e5]).coef_, [1e-5, 1e5])
+
+
+def test_assigned_attributes_count_and_names_reach_the_result():
+    pca, pls = ours.PCA(3).fit(X), ours.PLSRegression().fit(X, Y)
+    scores, predicted, latent = pca.transform(X), pls.predict(X), pls.transform(X)
+    pca.components_, pls.intercept_ = -pca.components_[:2], pls.intercept_ + 100
+    pls.x_rotations_ *= -1
+    assert_allclose(pca.transform(X), -scores[:, :2], atol=1e-10)
+    assert_allclose(np.c_[pls.predict(X), pls.transform(X)], np.c_[predicted + 100, -latent])
+    assert pls.result_.names == ours.RobustRegression().fit(X, Y).result_.names == tuple(X)
+
+
 def test_sparse_input():
     x = sparse.random(60, 8, 0.4, rng=0, format="csr")
     assert_allclose(

@@ -21,11 +21,14 @@ Eigen::Map<const Vector> shifts_of(const Accumulator& from) {
   return {from.shifts.data(), from.width() - 1};
 }
 
+[[noreturn]] void refuse_spread() {
+  throw std::range_error("the spread of the data is beyond float64; rescale them");
+}
+
 void keep(Accumulator& to, Factor factor) {
   for (Index k = 0; k < factor.cols(); ++k)
     scale_by_power_of_two(factor.r.col(k).data(), factor.r.rows(), factor.exponents[k]);
-  if (!(factor.r.array().abs() < 1e305).all())
-    throw std::range_error("the spread of the data is beyond float64; rescale them");
+  if (!(factor.r.array().abs() < 1e305).all()) refuse_spread();
   to.rows.assign(factor.r.data(), factor.r.data() + factor.r.size());
 }
 
@@ -56,8 +59,7 @@ Matrix moved(const Accumulator& from, const Vector& change) {
   Matrix rows = rows_of(from);
   const Index touched = from.height() == from.width() ? 1 : from.height();
   rows.topRightCorner(touched, change.size()) += rows.col(0).head(touched) * change.transpose();
-  if (!rows.topRows(touched).allFinite())
-    throw std::range_error("the spread of the data is beyond float64; rescale them");
+  if (!rows.topRows(touched).allFinite()) refuse_spread();
   return rows;
 }
 

@@ -41,13 +41,13 @@ CurveStatus Descent::settle_on_kink(const CurveData& data, Vector& parameters,
     return status;
   };
   const double enough = kCloseEnough * kCloseEnough / static_cast<double>(data.count);
-  for (Index k = 0; k < size_; ++k) {
+  for (Index k = 0; k < size_ && steps_ < plan.max_steps; ++k) {
     if (descend(k) != CurveStatus::kConverged || !begin(data, parameters)) continue;
     const double norm = here_.residual_norm();
     const CurveStatus status = descend(-1);
     if (status != CurveStatus::kStuck) return status;
     if (here_.residual_norm() < norm * (1 - enough)) {
-      k = -1;  // It got further, to another crease.
+      k = -1, ++steps_;  // It got further, to another crease.
     } else if (loses(data, parameters, k, 1) && loses(data, parameters, k, -1)) {
       return CurveStatus::kConverged;
     }

@@ -186,6 +186,10 @@ MappingFit report(const ControlPoints& points, Attempt result, const MappingOpti
     out.outliers.push_back(points.weights[i] > 0 && out.robust_weights[i] <= outlying);
     if (points.weights[i] > 0 && !out.outliers[i]) good.push_back(i);
   }
+  if (good.empty()) {
+    throw TooFewPoints("every control point is an outlier to " + points.model_name() +
+                       "; check the points and their weights");
+  }
   const auto box_of = [&](const Matrix& all) {
     const Matrix some = all(good, kAll);
     return Box{some.colwise().minCoeff(), some.colwise().maxCoeff()};

@@ -161,6 +161,13 @@ bool minimise_norm(const RankedFactor& ranked, const Matrix& dependencies, Coeff
         shortest_within(dependencies(rows, cols).transpose(), targets(rows, first_indices(q)),
                         relative_units(ranked, involved), limits);
   }
+  // Columns that are dependent only to the rounding of data with a huge offset are too unlike the
+  // others to take over their part.
+  for (Index j = 0; j < q && ranked.rounding.size() > 0; ++j) {
+    if (error * y.col(j).tail(p - rank).norm() <= 1e-4 * b_norms[j]) continue;
+    y.col(j).head(rank) = targets.col(j);
+    y.col(j).tail(p - rank).setZero();
+  }
   if (ranked.has_constant && !dependencies.row(0).isZero(0)) {
     y.row(0) = targets.row(0) - dependencies.row(0).lazyProduct(y.bottomRows(p - rank));
     rows.push_back(0);

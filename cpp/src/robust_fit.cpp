@@ -81,6 +81,9 @@ class Collector {
         conversion_(shared_.basis, shared_.exponents.data()) {}
 
   void add(Index j, ResponseFit fit) {
+    if (std::isinf(fit.outcome.scale))
+      throw std::range_error(
+          "the scale of the residuals is beyond float64; rescale y or the weights");
     model_.scales[j] = fit.outcome.scale;
     model_.observations[j] = fit.observations;
     model_.ranks[j] = fit.rank;

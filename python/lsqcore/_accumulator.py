@@ -102,7 +102,6 @@ class Accumulator:
         self._x_names = self._x_names or other._x_names
         self._y_names = self._y_names or other._y_names
         self._y_shape = other._y_shape if self._y_shape is None else self._y_shape
-        self._omit |= other._omit
         return self
 
     def _no_rows(self) -> FloatArray:
@@ -119,7 +118,9 @@ class Accumulator:
                 parts.append((own.ols(first), [j]))
         parts = parts or [(complete.ols(first), slice(None))]
         none, points = self._no_rows(), Points((), 1, self._x_names)
-        fit = LinearFit._of(parts, none, none, points, None, self._omit, self._y_names, first)
+        fit = LinearFit._of(
+            parts, none, none, points, None, self._omit or len(self._sums) > 1, self._y_names, first
+        )
         fit.__dict__["_summed_log_weights"] = log_weights.reshape(none.shape[1:])
         if fit.aliased:
             fit._warn_of_aliases()

@@ -73,7 +73,8 @@ def by_row(values: FloatArray) -> FloatArray:
     """Return an array with an entry for each fitted row, which only an accumulator's fit lacks."""
     if len(values) == 0:
         raise AttributeError(
-            "a fit from chunks keeps nothing for each row; use predict or transform on each chunk"
+            "this fit, from chunks or in an estimator, keeps nothing for each row; use predict or "
+            "transform"
         )
     return values
 

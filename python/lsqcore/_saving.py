@@ -1,6 +1,10 @@
 """Results in files: a NumPy archive of the arrays, and a JSON manifest that says what they are."""
 
+import io
+import json
 import os
+import shutil
+import zlib
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -10,8 +14,6 @@ from ._arrays import RealArray
 from ._nonlinear_fit import CurveFit
 from ._saved_state import RESULTS, Decoder, Encoder
 
-# What only these two calls need is imported in them, to keep `import lsqcore` quick.
-
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 FORMAT = 1
 _MANIFEST = "lsqcore"
@@ -19,8 +21,6 @@ _MANIFEST = "lsqcore"
 
 def _digest(tree: Any, arrays: list[RealArray]) -> str:
     """The archive checks its own bytes. This also notices an entry that was replaced."""
-    import json
-    import zlib
 
     check = zlib.crc32(json.dumps([tree, [(a.dtype.str, a.shape) for a in arrays]]).encode())
     for array in arrays:
@@ -29,7 +29,6 @@ def _digest(tree: Any, arrays: list[RealArray]) -> str:
 
 
 def _write_atomically(path: str, entries: dict[str, Any]) -> None:
-    import shutil
 
     draft = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.part")
     try:
@@ -65,7 +64,6 @@ def save(fit: Any, path: File) -> None:
     >>> load(io.BytesIO(file.getvalue())).equation()
     y = 1 + 2*x
     """
-    import json
 
     if isinstance(fit, CurveFit):
         raise TypeError(
@@ -84,10 +82,15 @@ def save(fit: Any, path: File) -> None:
     }
     entries: dict[str, Any] = {f"a{number}": array for number, array in enumerate(arrays)}
     entries[_MANIFEST] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
-    if isinstance(path, str | os.PathLike):
-        _write_atomically(os.path.realpath(path), entries)
+    if not isinstance(path, str | os.PathLike):
+        # An archive is written with seeks, which appending, compressed and piped files cannot do.
+        np.savez(whole := io.BytesIO(), **entries)
+        path.write(whole.getbuffer())
+    elif os.path.exists(path) and not os.path.isfile(path):  # A pipe or device must stay one.
+        with open(path, "wb") as file:
+            save(fit, file)
     else:
-        np.savez(path, **entries)
+        _write_atomically(os.path.realpath(path), entries)
 
 
 def load(path: File) -> Any:
@@ -98,7 +101,6 @@ def load(path: File) -> Any:
     ValueError
         If the file is damaged, is not from `save`, or has a newer format.
     """
-    import json
 
     if isinstance(path, str | os.PathLike):
         with open(path, "rb") as file:
@@ -106,8 +108,9 @@ def load(path: File) -> Any:
     if not hasattr(path, "read"):
         raise TypeError(f"path must be a path or a binary file, got {type(path).__name__}")
     name = getattr(path, "name", "the file")
+    whole = io.BytesIO(path.read())
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+        with np.lib.npyio.NpzFile(whole, allow_pickle=False) as archive:
             manifest = json.loads(archive[_MANIFEST].tobytes())
             if manifest["format"] == FORMAT:
                 arrays = [archive[f"a{number}"] for number in range(manifest["arrays"])]

@@ -5,12 +5,14 @@ on the current scheduler or client.
 """
 
 import copy
+import math
 from typing import Any, Literal
 
 import dask
 import dask.array as da
 
 from ._accumulator import Accumulator
+from ._arrays import as_real_array
 from ._latent_fit import LatentFit
 from ._linear_fit import LinearFit
 from ._observations import NanPolicy, omits
@@ -21,45 +23,82 @@ __all__ = ["accumulate", "ols", "pca", "pcr", "pls"]
 _FAN_IN = 8
 
 
-def _lengths(values: Any) -> tuple[Any, ...] | None:
-    """Of the blocks of rows. None if only computing them would tell."""
-    if hasattr(values, "npartitions") and not hasattr(values, "chunks"):
-        return None
-    lengths = tuple(values.chunks[0])
-    return lengths if all(length == length for length in lengths) else None
+def _is_frame(values: Any) -> bool:
+    return hasattr(values, "map_partitions")
 
 
-def _as_dask(values: Any, name: str) -> Any:
+def _as_array(values: Any, name: str) -> Any:
+    """Return a Dask array whose blocks hold whole rows."""
+    if _is_frame(values):
+        raise ValueError(
+            f"{name} is a Dask frame or series, so X must be too; take both from one frame"
+        )
     if not hasattr(values, "to_delayed"):
-        values = da.asarray(values)
+        values = da.asarray(as_real_array(values, name))
     if not 1 <= values.ndim <= 2:
         raise ValueError(f"{name} must have one or two axes, got {values.ndim}")
-    is_split = hasattr(values, "chunks") and values.ndim == 2 and values.numblocks[1] > 1
-    return values.rechunk({1: -1}) if is_split else values
+    return values.rechunk({1: -1}) if values.ndim == 2 and values.numblocks[1] > 1 else values
 
 
 def _aligned(values: Any, name: str, x: Any) -> Any:
     """Cut `values` into the blocks of rows that `x` has."""
-    values, wanted = _as_dask(values, name), _lengths(x)
-    own = _lengths(values)
-    if wanted is not None and own is not None:
-        if sum(own) != sum(wanted):
-            raise ValueError(f"{name} must have the {sum(wanted)} rows of X, got {sum(own)}")
-        return values.rechunk({0: wanted})
-    if wanted is not None or own is not None or values.npartitions != x.npartitions:
+    values = _as_array(values, name)
+    own, wanted = values.shape[0], x.shape[0]
+    if own == wanted:
+        return values.rechunk({0: x.chunks[0]})
+    if not math.isnan(own + wanted):
+        raise ValueError(f"{name} must have the {wanted} rows of X, got {own}")
+    if not (math.isnan(own) and math.isnan(wanted) and values.numblocks[0] == x.numblocks[0]):
         raise ValueError(
-            f"X and {name} must be cut into the same blocks of rows; take both from one frame, or "
-            "make their lengths known with to_dask_array(lengths=True) or compute_chunk_sizes()"
+            f"X and {name} must be cut into the same blocks of rows; make their lengths known "
+            "with compute_chunk_sizes()"
         )
     return values
 
 
-def _blocks(values: Any) -> list[Any]:
-    blocks = values.to_delayed()
-    return list(blocks.ravel() if hasattr(blocks, "ravel") else blocks)
+def _array_blocks(X: Any, others: dict[str, Any]) -> list[Any]:
+    x = _as_array(X, "X")
+    blocks = x.to_delayed().ravel()
+    columns = [
+        [None] * len(blocks) if values is None else _aligned(values, name, x).to_delayed().ravel()
+        for name, values in others.items()
+    ]
+    return list(zip(blocks, *columns, strict=True))
 
 
-def _accumulate_block(number: int, nan_policy: NanPolicy, *arrays: Any) -> Accumulator:
+def _split_frame(frame: Any, labels: list[Any]) -> list[Any]:
+    """`labels` has None for an absent part, a series' name in a tuple, or a frame's in a list."""
+    parts, start = [], 0
+    for names in labels:
+        part = frame.iloc[:, start : (start := start + len(names or ()))]
+        if isinstance(names, tuple):
+            parts.append(part.iloc[:, 0].rename(names[0]))
+        else:
+            parts.append(None if names is None else part.set_axis(names, axis=1))
+    return parts
+
+
+def _frame_blocks(X: Any, others: dict[str, Any]) -> list[Any]:
+    """They become one frame first. Apart, Dask may order or partition their rows differently."""
+    labels: list[Any] = []
+    added: dict[str, Any] = {}
+    for name, values in ({"X": X} | others).items():
+        if values is not None and not _is_frame(values):
+            raise ValueError(
+                f"X is a Dask frame or series, so {name} must be too; take both from one frame"
+            )
+        labels.append(
+            None if values is None else (values.name,) if values.ndim == 1 else list(values.columns)
+        )
+        if name != "X" and values is not None:
+            columns = [values] if values.ndim == 1 else [values[label] for label in values.columns]
+            added |= {f"lsqcore {name} {j}": column for j, column in enumerate(columns)}
+    joined = X.to_frame() if X.ndim == 1 else X
+    blocks = (joined.assign(**added) if added else joined).to_delayed()
+    return [dask.delayed(_split_frame)(block, labels) for block in blocks]
+
+
+def _accumulate_block(number: int, nan_policy: NanPolicy, arrays: Any) -> Accumulator:
     try:
         return Accumulator(nan_policy=nan_policy).update(*arrays)
     except ValueError as error:
@@ -83,19 +122,14 @@ def accumulate(
     X : Dask array or frame of shape (n, p)
     y : Dask array, frame or series of shape (n,) or (n, q), optional
     weights : Dask array or series of shape (n,), optional
-        These two may also be NumPy arrays, if the lengths of the blocks of `X` are known.
+        Beside a frame these two are frames or series. Beside an array
+        they are Dask or NumPy arrays.
     nan_policy : {"raise", "omit"}, default "raise"
     """
     omits(nan_policy)
-    x = _as_dask(X, "X")
-    columns = [_blocks(x)]
-    for values, name in ((y, "y"), (weights, "weights")):
-        columns.append(
-            [None] * len(columns[0]) if values is None else _blocks(_aligned(values, name, x))
-        )
+    blocks = (_frame_blocks if _is_frame(X) else _array_blocks)(X, {"y": y, "weights": weights})
     level = [
-        dask.delayed(_accumulate_block)(number, nan_policy, *arrays)
-        for number, arrays in enumerate(zip(*columns, strict=True))
+        dask.delayed(_accumulate_block)(k, nan_policy, block) for k, block in enumerate(blocks)
     ]
     while len(level) > 1:
         level = [

@@ -42,6 +42,7 @@ __all__ = [
 ]
 
 Result = TypeVar("Result")
+_TOL = 1e-6  # scikit-learn's default.
 
 
 def _checked(estimator: Any, X: Any, reset: bool, least_rows: int = 1) -> Any:
@@ -95,6 +96,28 @@ def _with_aliases(fit: Callable[[], Result]) -> Result:
         return fit()
 
 
+def _keep(estimator: Any, result: Any, coef: Any = None, intercept: Any = None) -> None:
+    """Store a fresh result, with the feature names, and coefficients as scikit-learn has them."""
+    if (names := vars(estimator).get("feature_names_in_")) is not None:
+        result.__dict__["_x_names" if hasattr(result, "_x_names") else "_names"] = tuple(names)
+        for stale in ("names", "aliased"):
+            result.__dict__.pop(stale, None)
+    estimator.result_ = result
+    if coef is not None:
+        estimator.coef_, estimator.intercept_ = np.array(coef.T), np.array(intercept)[()]
+
+
+def _are_as_fitted(*pairs: tuple[Any, Any]) -> bool:
+    """Users do assign to attributes, to flip a sign or to load coefficients."""
+    for now, then in pairs:
+        value = np.asarray(now)
+        if (value.ndim and value.shape != np.shape(then)) or not (
+            value == np.asarray(then, value.dtype)
+        ).all():
+            return False
+    return True
+
+
 def _like(values: Any, X: Any) -> Any:
     return values.astype(np.float32) if X.dtype == np.float32 else values
 
@@ -109,39 +132,41 @@ class _OnNumPy:
 class LinearRegression(_OnNumPy, linear_model.LinearRegression):
     """scikit-learn's `LinearRegression`, by `lsqcore.ols`.
 
-    For dense input `tol` is not used: only columns that are dependent to rounding lose rank.
+    At the default `tol`, only directions that are lost in the rounding of `X` are dropped, so that
+    features in very different units keep their coefficients.
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self.__dict__.pop("result_", None)
-        self.__dict__.pop("singular_", None)
-        if self.positive or issparse(X):
+        if self.positive or issparse(X) or not self._fit_densely(X, y, sample_weight):
+            self.__dict__.pop("result_", None)
             super().fit(X, y, sample_weight)
-            return self
+        return self
+
+    def _fit_densely(self, X: Any, y: Any, sample_weight: Any) -> bool:
+        """False if some direction is too weak to keep, although no column depends on others."""
         x, values = _checked(self, X, True), _responses(self, y)
         weights = _row_weights(sample_weight, len(x))
         fit = _with_aliases(lambda: ols(x, values, intercept=self.fit_intercept, weights=weights))
-        self.result_, self._rows = fit._without_rows(), len(x)
-        self.rank_ = int(fit.rank) - bool(self.fit_intercept)
-        self.coef_ = np.array(fit.coef.T)
-        self.intercept_ = np.array(fit.intercept)[()] if self.fit_intercept else 0.0
-        return self
-
-    def __getattr__(self, name: str) -> Any:
-        if name != "singular_" or "result_" not in vars(self):  # It can cost more than the fit.
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        values = self.result_._model.singular_values()
-        return np.pad(values, (0, min(self._rows, self.n_features_in_) - len(values)))
+        singular, least = fit._model.singular_values(), getattr(self, "tol", _TOL)
+        if least == _TOL:
+            least = min(
+                least, max(x.shape) * np.finfo(x.dtype if x.dtype.kind == "f" else float).eps
+            )
+        if len(singular) and singular[-1] < least * singular[0]:
+            return False
+        _keep(self, fit._without_rows(), fit.coef, fit.intercept)
+        self.rank_, self.singular_ = len(singular), np.zeros(min(x.shape))
+        self.singular_[: len(singular)] = singular
+        if not self.fit_intercept:
+            self.intercept_ = 0.0
+        return True
 
     def predict(self, X: Any) -> Any:
         fit = vars(self).get("result_")
-        # Users do assign to these two.
         if (
             fit is None
             or issparse(X)
-            or not (
-                np.array_equal(self.coef_, fit.coef.T) and np.all(self.intercept_ == fit.intercept)
-            )
+            or not _are_as_fitted((self.coef_, fit.coef.T), (self.intercept_, fit.intercept))
         ):
             return super().predict(X)
         return fit.predict(_new_rows(self, X))
@@ -184,10 +209,8 @@ class RobustRegression(_Regressor):
             options.pop("fit_intercept"),
             options.pop("random_state"),
         )
-        fit = self.result_ = _with_aliases(
-            lambda: robust_fit(x, values, weights=weights, **options)
-        )
-        self.coef_, self.intercept_ = np.array(fit.coef.T), np.array(fit.intercept)[()]
+        fit = _with_aliases(lambda: robust_fit(x, values, weights=weights, **options))
+        _keep(self, fit, fit.coef, fit.intercept)
         self.scale_, self.outliers_ = fit.scale, fit.outliers
         self.n_iter_ = max(int(np.max(fit.n_iter)), 1)
         return self
@@ -214,8 +237,8 @@ class PolynomialRegression(_Regressor):
             self.result_ = plain._without_rows()
             self.coef_, self.intercept_ = np.array(plain.coef.T), np.array(plain.intercept)[()]
         else:
-            self.result_, self.powers_ = fit._without_rows(), fit.powers[1:]
-            self.coef_, self.intercept_ = np.array(fit.coef[1:].T), np.array(fit.coef[0])[()]
+            self.powers_ = fit.powers[1:]
+            _keep(self, fit._without_rows(), fit.coef[1:], fit.coef[0])
         return self
 
     def _terms(self, x: Any) -> Any:
@@ -247,7 +270,8 @@ class PCA(_OnNumPy, decomposition.PCA):
             raise ValueError(
                 f"n_components={k} must be between 0 and min(n_samples, n_features)={min(x.shape)}"
             )
-        fit = self.result_ = pca(x, min(x.shape) if k is None else k)
+        fit = pca(x, min(x.shape) if k is None else k)
+        _keep(self, fit)
         self.n_samples_, self.n_components_ = fit.n_samples, fit.n_components
         for name in (
             "components",
@@ -264,7 +288,12 @@ class PCA(_OnNumPy, decomposition.PCA):
         return self
 
     def transform(self, X: Any) -> Any:
-        if "result_" not in vars(self) or issparse(X):
+        fit = vars(self).get("result_")
+        if (
+            fit is None
+            or issparse(X)
+            or not _are_as_fitted((self.components_, fit.components), (self.mean_, fit.mean))
+        ):
             return super().transform(X)
         x = _new_rows(self, X)
         scores = self.result_.transform(x)
@@ -297,7 +326,7 @@ class PLSRegression(cross_decomposition.PLSRegression):
             raise ValueError(
                 f"`n_components` must be a whole number up to {min(x.shape)}, got {k!r}"
             )
-        fit = self.result_ = pls(x, values, k, scale=self.scale, scale_y=self.scale)
+        fit = pls(x, values, k, scale=self.scale, scale_y=self.scale)
         weights, loadings = fit.x_weights, fit.y_loadings
         signs = np.sign(weights[abs(weights).argmax(0), range(fit.n_components)])
         self._signs, self._n_features_out = signs, k
@@ -306,8 +335,7 @@ class PLSRegression(cross_decomposition.PLSRegression):
             for part in (weights, fit.x_loadings, fit.x_rotations, loadings, fit.x_scores)
         )
         self.y_weights_, self.n_iter_ = self.y_loadings_, [1] * k
-        self.coef_ = np.array(fit.coef.T, ndmin=2)
-        self.intercept_ = np.array(fit._native.y_mean)
+        _keep(self, fit, fit.coef.reshape(x.shape[1], -1), fit._native.y_mean)
         return self
 
     @property
@@ -319,12 +347,19 @@ class PLSRegression(cross_decomposition.PLSRegression):
         return self.y_weights_ @ np.linalg.pinv(self.y_loadings_.T @ self.y_weights_, 1e-13)
 
     def predict(self, X: Any, copy: bool = True) -> Any:
-        x = _new_rows(self, X)
-        return self.result_.predict(x)
+        x, fit = _new_rows(self, X), self.result_
+        predicted = fit.predict(x)
+        slopes = fit.coef.reshape(x.shape[1], -1).T
+        if _are_as_fitted((self.coef_, slopes), (self.intercept_, fit._native.y_mean)):
+            return predicted
+        return ((x - fit.x_mean) @ self.coef_.T + self.intercept_).reshape(predicted.shape)
 
     def transform(self, X: Any, y: Any = None, copy: bool = True) -> Any:
         x = _new_rows(self, X)
-        scores = _widened(self.result_.transform(x) * self._signs, self._n_features_out)
+        fit, count = self.result_, self._n_features_out
+        scores = _widened(fit.transform(x) * self._signs, count)
+        if not _are_as_fitted((self.x_rotations_, _widened(fit.x_rotations * self._signs, count))):
+            scores = (x - fit.x_mean) / fit.x_scale @ self.x_rotations_
         if y is None:
             return scores
         values = _responses(self, y).reshape(len(x), -1)
@@ -352,10 +387,8 @@ class PCR(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Regressor):
 
     def fit(self, X: Any, y: Any) -> Self:
         x, k = _checked(self, X, True, 2), self.n_components
-        fit = self.result_ = pcr(
-            x, _responses(self, y), x.shape[1] if k is None else k, scale=self.scale
-        )
-        self.coef_, self.intercept_ = np.array(fit.coef.T), np.array(fit.intercept)[()]
+        fit = pcr(x, _responses(self, y), x.shape[1] if k is None else k, scale=self.scale)
+        _keep(self, fit, fit.coef, fit.intercept)
         self.components_ = np.array(fit.x_weights.T)
         self.n_components_ = self._n_features_out = fit.n_components
         return self

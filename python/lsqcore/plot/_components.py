@@ -114,7 +114,7 @@ def loadings(
     `x` places the variables, as wavelengths do. Without it, a few variables get named bars.
     """
     chosen = list(range(min(3, len(_shares(result)))) if components is None else components)
-    labels = _labels(result, chosen)
+    labels = _labels(result, chosen or [0])
     values = (result.x_loadings.T if isinstance(result, LatentFit) else result.components)[chosen]
     places = np.arange(values.shape[1]) if x is None else np.asarray(x)
     ax = axes_or_new(ax)

@@ -26,7 +26,10 @@ def _limits(pixels: Any) -> Any:
     if pixels.dtype == np.uint8 and pixels.shape[2] == 3:
         return 0, 255
     finite = np.ma.masked_invalid(pixels.astype(float)).compressed()
-    return np.percentile(finite, [1, 99]) if finite.size else (0, 1)
+    if finite.size == 0:
+        return 0, 1
+    low, high = np.percentile(finite, [1, 99])
+    return (low, high) if high > low else (finite.min(), finite.max())
 
 
 def _show(ax: Axes, pixels: Any, limits: Any, extent: Any) -> None:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.widgets import Slider
 from numpy.typing import ArrayLike
 
-from .._arrays import as_real_array, names_of
+from .._arrays import as_real_array, names_of, require_columns
 from .._latent_fit import LatentFit
 from .._nonlinear_fit import CurveFit
 from .._observations import grid_points, is_grid
@@ -86,21 +86,23 @@ def fit(
 ) -> Axes:
     """Draw a fit in one variable over its data, with its band and outliers.
 
-    `x` is that of the fit. `band` is "confidence", "prediction" or None.
+    `x` is that of the fit. `band` is "confidence", None,
+    or "prediction" for a row of median weight.
     """
     require(result, (Regression, CurveFit), _FITS)
     one = _Response(result, response)
     along = one.along(x)
-    grid = _span(along, 600)
-    points = grid[:, None] if np.ndim(x) == 2 else grid
-    curve = one.pick(result.predict(points))
-    limits = None if band is None else result.interval(points, band, level)
+    grid = _span(along[~np.isnan(one.observed)], 600)
+    points = grid.reshape([-1 if length == len(along) else 1 for length in np.shape(x)])
+    curve = one.pick(result.predict(points)).ravel()
+    weight = 1.0 if result.weights is None else np.median(result.weights[result.weights > 0])
+    limits = None if band is None else result.interval(points, band, level, weights=weight)
     ax = axes_or_new(ax)
     one.scatter(ax, along, one.observed)
     (line,) = ax.plot(grid, curve, label=plain(label))
     if limits is not None:
         name = f"{100 * level:g}% {band}"
-        lower, upper = map(one.pick, limits)
+        lower, upper = (one.pick(limit).ravel() for limit in limits)
         ax.fill_between(grid, lower, upper, color=line.get_color(), alpha=0.25, lw=0, label=name)
     ax.set(xlabel=_x_label(x), ylabel=one.name)
     ax.legend()
@@ -152,6 +154,7 @@ def surface(result: Regression, x: Any, *, response: int = 0, ax: Axes | None = 
         raise ValueError(
             f"a surface needs a fit and an x of 2 variables, got {result._model.variables}"
         )
+    require_columns(x, None if is_grid(x) else result._x_names)
     u, v = map(one.along, columns)
     mesh = np.meshgrid(_span(u, 60), _span(v, 60))
     heights = one.pick(result.predict(np.stack(mesh, -1)))
@@ -203,7 +206,8 @@ def cutoff_slider(
         raise ValueError(f"y must have shape (n,), got shape {np.shape(y)}")
     squares = polyfit(x, y, degree, nan_policy="omit")
     one = _Response(squares, 0)
-    along, widest = one.along(x), np.nanmax(abs(one.residuals)) or 1.0
+    along, size = one.along(x), np.nanmax(abs(one.observed)) or 1.0
+    widest = max(np.nanmax(abs(one.residuals)), 1e-9 * size)
     if cutoff is None:
         cutoff = (
             4.685 * polyfit(x, y, degree, loss="biweight", nan_policy="omit").scale or widest / 4
