@@ -26,6 +26,7 @@ from families import (
 )
 from peers import gels, geqrt, normal_equations
 
+SOLVERS = {"numpy": lambda a, b: np.linalg.lstsq(a, b)[0], "gels": gels, "geqrt": geqrt}
 LAYOUTS = {
     "float64": np.asarray,
     "Fortran": np.asfortranarray,
@@ -77,7 +78,7 @@ class Draw:
 
     def responses(self, x, most=300):
         (n, p), dense = x.shape, np.asarray(x, float)
-        q = self.option("q", 2, min(most, 2e7 / n), 0.3)
+        q = self.option("q", 2, min(most, 2e7 / n), 0.3 * (most > 1))
         y = dense @ self.rng.standard_normal((p, q)) / dense.std() + self.rng.standard_normal(
             (n, q)
         )
@@ -93,7 +94,7 @@ def weighted(solve, a, b, w):
 
 
 def lapack(make_a, b, w, tall=True):
-    solvers = {"numpy": np.linalg.lstsq, "gels": gels} | ({"geqrt": geqrt} if tall else {})
+    solvers = {name: solve for name, solve in SOLVERS.items() if tall or solve is not geqrt}
     return {name: lambda s=solve: weighted(s, make_a(), b, w) for name, solve in solvers.items()}
 
 
@@ -118,13 +119,20 @@ def stack(d):
 def ols(d):
     n, p = d.shape(600, 5e9, 2e7)
     y, w = d.responses(x := d.table(n, p)), d.weights(n)
-    kept, policy = slice(None), "raise"
-    if d.has("gaps", 0.25):
-        kept, policy = d.rng.random(n) > 0.05, "omit"
-        y[~kept] = np.nan
-    design = lambda: np.column_stack([np.ones(n), x])[kept]  # noqa: E731
-    peers = lapack(design, y[kept], w if w is None else w[kept])
-    return partial(lq.ols, x, y, weights=w, nan_policy=policy), peers
+    has_gaps = d.has("gaps", 0.25)
+    if has_gaps:
+        y[d.rng.random(n) < 0.05] = np.nan
+
+    def peer(solve):
+        a = np.column_stack([np.ones(n), x])
+        kept = ~np.isnan(a.sum(1) + y.reshape(n, -1).sum(1)) if has_gaps else slice(None)
+        a, b = a[kept], y[kept]
+        return b - a @ weighted(solve, a, b, w if w is None else w[kept]).reshape(
+            p + 1, *b.shape[1:]
+        )
+
+    ours = partial(lq.ols, x, y, weights=w, nan_policy="omit" if has_gaps else "raise")
+    return ours, {name: partial(peer, solve) for name, solve in SOLVERS.items()}
 
 
 def ols_predict(d):

@@ -30,8 +30,8 @@ def is_tame(*arrays):
     return bool(1e-60 < sizes.min() <= sizes.max() < 1e60)
 
 
-def require_least_squares(a, y, w, fitted):
-    """No worse than NumPy on unit columns, up to the rounding of the terms."""
+def require_least_squares(a, y, w, fitted, coef):
+    """No worse than NumPy on unit columns, unless rounding the terms `a * coef` would show."""
     a, y, w, fitted = as_floats(a, y, np.ones(len(a)) if w is None else w, fitted)
     kept = w > 0
     a, y, w, fitted = a[kept], y[kept], w[kept], fitted[kept]
@@ -40,9 +40,16 @@ def require_least_squares(a, y, w, fitted):
         return
     root = np.sqrt(w)[:, None]
     a, y, fitted = a * root, y.reshape(len(y), -1) * root, fitted.reshape(len(y), -1) * root
+    if 1e-15 * (abs(a) @ abs(coef)).max() > 1e-7 * abs(y).max(0).min():
+        return
     a /= np.maximum(np.linalg.norm(a, axis=0), 1e-300)
     best = np.linalg.norm(y - a @ np.linalg.lstsq(a, y, 1e-7)[0], axis=0)
     assert (np.linalg.norm(y - fitted, axis=0) <= best + 1e-6 * np.linalg.norm(y, axis=0)).all()
+
+
+def require_linear(x, y, w, fit, fitted, constant):
+    terms = np.c_[np.full(len(x), float(constant)), *as_floats(x)]
+    require_least_squares(terms, y, w, fitted, np.concatenate([[fit.intercept], fit.coef]))
 
 
 def use_everything(m, fit, x):
@@ -67,9 +74,7 @@ def lstsq(m):
     assert np.isfinite(x).all()
     a, b = as_floats(a, b)
     for k in np.ndindex(stack):
-        terms = abs(np.nan_to_num(a[k])) @ abs(x[k])
-        if terms.max(initial=0) < 1e6 * abs(np.nan_to_num(b[k])).max(initial=0):
-            require_least_squares(a[k], b[k], w, a[k] @ x[k])
+        require_least_squares(a[k], b[k], w, a[k] @ x[k], x[k])
 
 
 def ols(m):
@@ -77,7 +82,7 @@ def ols(m):
     x, y, w = m.array(n, m.size()), m.responses(n), m.weights(n)
     fit = lq.ols(x, y, weights=w, intercept=constant, nan_policy=(policy := m.policy()))
     if policy == "raise":
-        require_least_squares(np.c_[np.ones((n, int(constant))), *as_floats(x)], y, w, fit.fitted)
+        require_linear(x, y, w, fit, fit.fitted, constant)
     use_everything(m, fit, x)
 
 
@@ -87,7 +92,9 @@ def polyfit(m):
     if m.chance(0.2):
         return lq.select_degree(x, y, degree, weights=w, nan_policy=m.policy()).summary()
     fit = lq.polyfit(x, y, degree, weights=w, max_degrees=m.rarely(None, [0], [1, 9], [-1]))
-    require_least_squares(np.prod(as_floats(x)[0][:, None] ** fit.powers, 2), y, w, fit.fitted)
+    require_least_squares(
+        np.prod(as_floats(x)[0][:, None] ** fit.powers, 2), y, w, fit.fitted, fit.coef
+    )
     use_everything(m, fit, x)
 
 
@@ -177,7 +184,7 @@ def chunks(m):
     if m.chance(0.5):
         fit = total.ols()
         if w is None:
-            require_least_squares(np.c_[np.ones(n), *as_floats(x)], y, w, fit.predict(x))
+            require_linear(x, y, w, fit, fit.predict(x), True)
     elif m.chance(0.5):
         fit = total.pca(m.count(3), scale=m.chance(0.3))
         if w is None:

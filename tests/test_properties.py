@@ -116,3 +116,8 @@ def test_layout_and_dtype_change_no_bit(hold):
 def test_generated_calls(first):
     refused = [generated_calls.run(seed)[1] for seed in range(first, first + 500)]
     assert 0.1 < np.mean(refused) < 0.8
+
+
+@pytest.mark.parametrize("seed", [7379, 8155, 11433, 12937, 24981, 66577, 132943, 171159])
+def test_generated_calls_that_are_rare(seed):
+    assert generated_calls.run(seed)[0] == generated_calls.CALLS[seed % 9].__name__

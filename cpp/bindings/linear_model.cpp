@@ -41,6 +41,7 @@ void bind_model(py::module_& module) {
   expose(model, "explained_norms", &LinearModel::explained_norms);
   model.def("singular_values",
             [](const LinearModel& self) { return to_array(singular_values(self)); });
+  model.def("condition_bound", &condition_bound);
   model.def_readonly("aliased", &LinearModel::aliased);
   bind_regression(model);
 }
@@ -78,6 +79,13 @@ void bind_linear_model(py::module_& module) {
   });
   module.def("polynomial_powers", [](Index variables, int degree, std::vector<int> caps) {
     return to_array(polynomial_powers(variables, {degree, std::move(caps)}));
+  });
+  module.def("classify_rows", [](const py::array& values, py::ssize_t axes) {
+    const GridView view = grid_view(values, axes);
+    py::array_t<std::uint8_t> kinds(view.rows());
+    std::uint8_t* out = kinds.mutable_data();
+    run_unlocked(4 * static_cast<double>(values.size()), [&] { classify_rows(view, out); });
+    return kinds;
   });
   module.def("f_tail", py::vectorize(f_tail));
   module.def("t_critical", py::vectorize(t_critical));

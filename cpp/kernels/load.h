@@ -66,15 +66,23 @@ void load_as(const MatrixView& from, double* to, Index stride) {
   if (!swapped && from.col_stride == kSize && rows >= kLanes && from.cols >= kLanes) {
     return load_contiguous_rows<T>(from, to, stride);
   }
-  for (Index k = 0; k < from.cols; ++k) {
-    const char* in = static_cast<const char*>(from.data) + k * from.col_stride;
-    double* __restrict out = to + k * stride;
-    if (swapped) {
-      for (Index i = 0; i < rows; ++i) out[i] = read_swapped<T>(in + i * row_stride);
-    } else if (row_stride == kSize) {
-      for (Index i = 0; i < rows; ++i) out[i] = read<T>(in + i * kSize);
-    } else {
-      for (Index i = 0; i < rows; ++i) out[i] = read<T>(in + i * row_stride);
+  const auto size_of = [](Index step) { return step < 0 ? -step : step; };
+  // Where the entries of a row lie together, a band of rows at a time reads memory in order.
+  const bool by_rows = from.cols > 3 && size_of(row_stride) > size_of(from.col_stride);
+  const Index band = by_rows ? 16 : rows;
+  for (Index first = 0; first < rows; first += band) {
+    const Index count = lesser(band, rows - first);
+    for (Index k = 0; k < from.cols; ++k) {
+      const char* in =
+          static_cast<const char*>(from.data) + first * row_stride + k * from.col_stride;
+      double* __restrict out = to + k * stride + first;
+      if (swapped) {
+        for (Index i = 0; i < count; ++i) out[i] = read_swapped<T>(in + i * row_stride);
+      } else if (row_stride == kSize) {
+        for (Index i = 0; i < count; ++i) out[i] = read<T>(in + i * kSize);
+      } else {
+        for (Index i = 0; i < count; ++i) out[i] = read<T>(in + i * row_stride);
+      }
     }
   }
 }

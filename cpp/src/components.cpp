@@ -5,6 +5,7 @@
 
 #include "lsqcore/subspace.h"
 #include "runtime/pool.h"
+#include "src/sample_scores.h"
 #include "src/svd.h"
 
 namespace lsqcore {
@@ -302,6 +303,8 @@ LatentModel Components::model(const LatentFrame& data, Index samples) const {
                     {},
                     to_vector(sizes / x_unit),
                     {}};
+  if (!as_vector(model.x_norms).allFinite() || !as_vector(model.y_norms).allFinite())
+    throw std::range_error("the spread of X or Y is beyond float64; rescale them");
   if (count_ == 0) return model;
   model.weights = to_vector(of_x(weights_));
   model.rotations = to_vector(of_x(rotations_) * sizes.asDiagonal());

@@ -79,10 +79,15 @@ class Validator {
     return some;
   }
 
-  // The rows, or their factor if that is much smaller.
+  // The rows, or their factor if that is much smaller and pays for itself.
   Panel summarise(const Indices& rows) const {
+    const auto size = static_cast<Index>(rows.size());
+    const Index by_rows = fit_passes(static_cast<Index>(members_.size())) +
+                          2 * copy_passes(data_.size() * data_.width());
+    if (rotated_.cols() == 0 && by_rows < factor_passes(data_.width(), data_.suits_gram))
+      return data_.gather(rows.data(), size);
     Panel summary = gather(rows, 0);
-    for (Index first = kRowsAtOnce; first < static_cast<Index>(rows.size()); first += kRowsAtOnce) {
+    for (Index first = kRowsAtOnce; first < size; first += kRowsAtOnce) {
       const Panel more = gather(rows, first);
       summary = compress({&summary, &more}, data_.suits_gram);
     }
@@ -101,15 +106,26 @@ class Validator {
     Index rows = 0;
     for (Index f = first; f < end; ++f) rows += parts_[f].cols();
     return end - first <= kFoldsPerGroup || rows <= kRowsPerGroup ||
-           rows + others.cols() <= others.rows();
+           rows + others.cols() <= others.rows() ||
+           fit_passes(end - first) * (rows + others.cols()) <
+               branch_count(first, end) * factor_passes(others.rows(), false) * rows;
+  }
+
+  Index fit_passes(Index folds) const {
+    const bool is_principal = options_.method == LatentMethod::kPrincipal;
+    return folds * (options_.components + 3 + data_.q / 2 + is_principal * factor_passes(p_, true));
+  }
+
+  Index branch_count(Index first, Index end) const {
+    return std::min<Index>(first == 1 && end == static_cast<Index>(parts_.size()) ? 8 : 2,
+                           end - first);
   }
 
   // Splits the folds for as long as a factor of the rest is smaller than their rows. Threads take
   // the first branches, or else the folds of the one group.
   void validate(const Panel& others, Index first, Index end) {
     if (is_small(first, end, others)) return validate_group(others, first, end);
-    const Index branches = std::min<Index>(
-        first == 1 && end == static_cast<Index>(parts_.size()) ? 8 : 2, end - first);
+    const Index branches = branch_count(first, end);
     parallel_for(branches, [&](Index b) {
       const Index from = first + piece_start(b, branches, end - first),
                   to = first + piece_start(b + 1, branches, end - first);

@@ -228,12 +228,11 @@ const Linearisation& CurveFitter::settle(const Candidate& answer) {
     move_to(answer.parameters);
     weigh(*options_.loss, residuals(), cutoff_at(answer.size), irls_.weights());
     take_weights(irls_.weights());
-  } else if (answer.parameters == slopes_at_) {
+  } else if (answer.status == CurveStatus::kConverged && answer.parameters == slopes_at_) {
     return descent_.linearisation();
   }
-  const CurveData& data = options_.loss ? weighted_ : data_;
-  const bool is_finite = descent_.pass().linearise(data, answer.parameters.data(), settled_);
-  return is_finite ? settled_ : descent_.linearisation();
+  slopes_at_.setConstant(NAN);
+  return descent_.slopes_near(options_.loss ? weighted_ : data_, answer.parameters);
 }
 
 }  // namespace lsqcore

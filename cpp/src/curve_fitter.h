@@ -62,7 +62,6 @@ class CurveFitter final : private IrlsModel {
   Descent descent_;
   CurveData data_{}, weighted_{};
   Vector slopes_at_;  // Where the last plain fit ended.
-  Linearisation settled_;
 
   // For robust fits. Rows that are left out are NaN in the target and the residuals.
   Irls irls_;

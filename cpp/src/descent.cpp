@@ -54,6 +54,12 @@ bool Descent::begin(const CurveData& data, Vector& parameters) {
   return false;
 }
 
+const Linearisation& Descent::slopes_near(const CurveData& data, Vector parameters) {
+  if (!begin(data, parameters))
+    here_ = {Matrix::Zero(size_ + 1, size_ + 1), Vector::Zero(size_ + 1), 0};
+  return here_;
+}
+
 // Holds the parameters that press against a bound, and finds the undamped step of the others.
 double Descent::examine(const Vector& parameters) {
   model_.reset(here_);
@@ -152,7 +158,7 @@ CurveStatus Descent::iterate(const CurveData& data, Vector& parameters, const De
       model_.shorten(metric_, std::max(radius_ / norm, floor));
       confine(parameters, 1);
       const bool is_short = model_.step().norm() < 1e-6 && offset > floor;
-      if (place_trial(parameters) &&
+      if (place_trial(parameters) && trial_.allFinite() &&
           (is_short || pass_.residual_norm(data, trial_.data()) <= norm * (1 + noise)))
         parameters = trial_;
       return CurveStatus::kConverged;

@@ -37,6 +37,9 @@ class Descent {
   // Returns the residual norm that it expects, or infinity.
   double solve_linear(const CurveData& data, Vector& parameters);
 
+  // All zero if they are not finite there, nor just beside.
+  const Linearisation& slopes_near(const CurveData& data, Vector parameters);
+
   int steps() const { return steps_; }
 
   // Those of the last slopes, which after convergence lie within the tolerance of the answer.

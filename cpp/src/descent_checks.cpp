@@ -63,7 +63,8 @@ bool Descent::leave_flat_spot(const CurveData& data, Vector& parameters) {
   for (Index k = 0; k < size_; ++k) {
     const Index j = free_[k];
     for (const double direction : {1, -1}) {
-      const double size = std::abs(parameters[j]), most = size > 0 ? size : 1e15;
+      const double size = std::isnormal(parameters[j]) ? std::abs(parameters[j]) : 0;
+      const double most = size > 0 ? size : 1e15;
       trial_ = parameters;
       for (double step = size > 0 ? 1e-4 * size : 1e-15; here_.norms[k] == 0 && step < most;
            step *= 8) {

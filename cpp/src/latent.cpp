@@ -1,6 +1,7 @@
 // The public latent fit, and what a fitted model gives.
 #include "src/bad_values.h"
 #include "src/components.h"
+#include "src/model_checks.h"
 #include "src/sample_scores.h"
 
 namespace lsqcore {
@@ -21,11 +22,11 @@ Eigen::Map<const Matrix> first_columns(const std::vector<double>& values, Index 
 LatentModel latent_fit(const MatrixView& x, const MatrixView& y, const LatentOptions& options,
                        std::vector<double>* scores) {
   const LatentData data(x, y, options);
-  // The factor costs about as much as width / 20 passes over a copy of the rows.
-  const bool compresses =
-      data.size() > 2 * data.width() && data.width() / 20 < options.components + 10;
+  std::optional<Panel> factor = data.factor_all(std::min(options.components, data.p) + data.q / 2 +
+                                                copy_passes(data.size() * data.width()));
+  const bool compresses = factor.has_value();
   Components components(data.p, data.rounding, options);
-  components.fit(compresses ? data.factor_all() : data.gather_all());
+  components.fit(compresses ? std::move(*factor) : data.gather_all());
   LatentModel model = components.model(data, data.size());
   if (scores == nullptr) return model;
   const Index count = model.components();
@@ -58,6 +59,7 @@ std::vector<double> slopes(const LatentModel& model, Index count) {
       slope += model.y_loadings[k * q + j] * first_columns(model.rotations, p, count).col(k);
     slope.array() *= model.y_scale[j] / as_vector(model.x_scale).array();
   }
+  require_in_range(values.data(), p * q);
   return values;
 }
 

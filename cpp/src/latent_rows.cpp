@@ -13,6 +13,8 @@
 namespace lsqcore {
 namespace {
 
+constexpr double kGramTolerance = 1e-10;
+
 Panel rows_of(const Factor& factor, const Vector& units) {
   Panel rows(factor.r.transpose());
   for (Index k = 0; k < factor.cols(); ++k) {
@@ -50,7 +52,7 @@ std::optional<Panel> rows_by_gram(const RowSource& source, double tolerance) {
 
 Panel factor_rows(const RowSource& source, const Vector& units, bool tries_gram) {
   std::optional<Panel> rows;
-  if (tries_gram && source.rows() > 2 * source.cols()) rows = rows_by_gram(source, 1e-10);
+  if (tries_gram && source.rows() > 2 * source.cols()) rows = rows_by_gram(source, kGramTolerance);
   return rows ? std::move(*rows)
               : rows_of(factorize({source, unit_weights(source.rows())}, source.cols()), units);
 }
@@ -107,7 +109,7 @@ LatentData::LatentData(const MatrixView& x, const MatrixView& y, const LatentOpt
   if (width() < 48 || size() < 40 * width() || !units.isOnes(0)) return;
   const Indices some = spread_rows(nullptr, size(), size(), 3 * width());
   const Panel trial = gather(some.data(), 3 * width());
-  suits_gram = rows_by_gram(ArrayRows(transposed(trial.view())), 4e-10).has_value();
+  suits_gram = rows_by_gram(ArrayRows(transposed(trial.view())), 4 * kGramTolerance).has_value();
 }
 
 void LatentData::explain_bad_value() const {
@@ -155,17 +157,28 @@ Panel LatentData::gather(const Index* rows, Index count) const {
 
 Panel LatentData::gather_all() const { return gather(first_indices(size()).data(), size()); }
 
-Panel LatentData::factor_all() const {
+std::optional<Panel> LatentData::factor_all(Index most_passes) const {
+  const bool by_gram = suits_gram && factor_passes(width(), true) < most_passes;
+  const bool by_reflections = factor_passes(width(), false) < most_passes;
+  if (size() <= 2 * width() || !(by_gram || by_reflections)) return std::nullopt;
   Basis basis;
   basis.variables = p + q, basis.has_constant = true;
   basis.shifts.assign(shift.begin() + 1, shift.end());
   const Points points{x_, y_};
   try {
-    return factor_rows(ModelRows(basis, points), units, suits_gram);
+    const ModelRows rows(basis, points);
+    return by_reflections ? factor_rows(rows, units, by_gram) : rows_by_gram(rows, kGramTolerance);
   } catch (const BadValue&) {
     explain_bad_value();
   }
 }
+
+Index factor_passes(Index width, bool by_gram) {
+  return 2 * width / ((by_gram ? 8 : 3) * kernels().lanes);
+}
+
+// A copy of over a gigabyte is avoided at some cost in time.
+Index copy_passes(Index cells) { return cells > 1 << 27 ? 40 : 8; }
 
 Panel join(const std::vector<const Panel*>& parts) {
   Index count = 0;

@@ -29,7 +29,7 @@ class LatentData : public LatentFrame {
   // These throw for a value that is not finite.
   Panel gather(const Index* rows, Index count) const;
   Panel gather_all() const;
-  Panel factor_all() const;
+  std::optional<Panel> factor_all(Index most_passes) const;  // Nothing if it would cost more.
 
   bool suits_gram = false;  // Whether a Gram matrix is likely to be accurate, and to save time.
 
@@ -38,6 +38,10 @@ class LatentData : public LatentFrame {
 
   const MatrixView x_, y_;
 };
+
+// Costs, in passes over rows that lie in a Panel. A component takes one pass.
+Index factor_passes(Index width, bool by_gram);
+Index copy_passes(Index cells);
 
 // At most as many rows as there are columns, with the cross products of all these.
 Panel compress(const std::vector<const Panel*>& parts, bool tries_gram = false);

@@ -103,6 +103,20 @@ std::vector<double> singular_values(const LinearModel& model) {
   return {values.begin(), values.end()};
 }
 
+double condition_bound(const LinearModel& model) {
+  const Index rank = model.rank, skip = model.basis.has_constant;
+  if (rank <= skip) return 1;
+  const Triangle<double> centred{&model.triangle[skip * (rank + 1)], rank - skip, rank};
+  double least = HUGE_VAL, most = 0;
+  for (Index k = 0; k < centred.size; ++k) {
+    const double norm =
+        times_power_of_two(Eigen::Map<const Vector>(centred.data + k * rank, k + 1).norm(),
+                           model.triangle_exponents[skip + k]);
+    least = std::min(least, norm), most = std::max(most, norm);
+  }
+  return estimate_condition(centred) * (most / least);
+}
+
 std::vector<double> standard_errors(const LinearModel& model) {
   const Index terms = model.basis.terms(), dof = model.observations - model.rank;
   std::vector<double> errors(terms * model.responses, NAN);

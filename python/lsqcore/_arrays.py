@@ -48,11 +48,14 @@ def as_real_columns(values: Any, name: str) -> tuple[RealArray, ...]:
     """As `as_real_array`, but a long frame comes as its columns, which need no copy."""
     if type(values) is np.ndarray and values.dtype.kind in _REAL_KINDS:
         return (values,)
-    if _is_frame(values) and len(values) >= _LONG_FRAME and values.shape[1] > 0:
-        columns = _frame_columns(values, name)
-        # Columns cut from one array are faster to read together.
-        if any(column.base is None or column.base is not columns[0].base for column in columns):
-            return tuple(columns)
+    # Columns cut from one array are faster to read together, and dear to take one by one.
+    if (
+        _is_frame(values)
+        and len(values) >= _LONG_FRAME
+        and values.shape[1] > 0
+        and not _is_one_block(values)
+    ):
+        return tuple(_frame_columns(values, name))
     return (as_real_array(values, name),)
 
 
@@ -72,7 +75,8 @@ def names_of(values: Any) -> Names:
     if type(values) is np.ndarray:
         return None
     if getattr(values, "ndim", None) != 1 and hasattr(values, "columns"):
-        return tuple(map(str, getattr(values, "column_names", None) or values.columns))
+        labels = getattr(values, "column_names", None) or values.columns
+        return tuple(map(str, labels.tolist() if hasattr(labels, "tolist") else labels))
     name = getattr(values, "name", None)
     return (name,) if isinstance(name, str) and name and np.ndim(values) == 1 else None
 
@@ -105,10 +109,27 @@ def _is_frame(values: Any) -> bool:
 
 def _is_mixed_frame(values: Any) -> bool:
     # As a whole, pandas would make Python objects of its entries, and Polars numbers of its dates.
-    if not _is_frame(values):
+    return _is_frame(values) and values.shape[1] > 0 and _common_dtype(values) is None
+
+
+def _common_dtype(frame: Any) -> Any:
+    """None unless all columns have one dtype of NumPy's."""
+    dtypes = frame.dtypes
+    first, *others = (dtypes.tolist() if hasattr(dtypes, "tolist") else dtypes) or [None]
+    return first if isinstance(first, np.dtype) and others.count(first) == len(others) else None
+
+
+def is_plain_frame(values: Any) -> bool:
+    """Whether it is from pandas, and its columns have one real dtype of NumPy's."""
+    dtype = _common_dtype(values) if _is_a(values, "pandas", "DataFrame") else None
+    return dtype is not None and dtype.kind in _REAL_KINDS
+
+
+def _is_one_block(frame: Any) -> bool:
+    if not is_plain_frame(frame):
         return False
-    dtypes = set(values.dtypes)
-    return len(dtypes) > 1 or any(not isinstance(dtype, np.dtype) for dtype in dtypes)
+    first, last = (frame.iloc[:, k].to_numpy().base for k in (0, -1))
+    return first is not None and first is last
 
 
 def _frame_columns(frame: Any, name: str) -> list[RealArray]:
@@ -125,7 +146,7 @@ def frame_like(values: Any, array: FloatArray) -> Any:
 
 def _split_mask(values: Any, name: str) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     try:
-        array = np.asarray(values)
+        array = np.asarray(values.to_numpy() if _is_a(values, "pandas", "DataFrame") else values)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
     # NumPy imports numpy.ma lazily. If nobody has, there is no masked array to look for.

@@ -1,6 +1,7 @@
 """Runs a native fit, once for each pattern of gaps, and wraps the result."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,33 +30,40 @@ def run_fit(
     first: int = 0,
 ) -> Fit:
     """`first` is the term at which `coef` starts."""
-    if omit:
-        parts, fitted, residuals = _fit_around_gaps(
-            kernel, points, y, weights, result._X_NAME, options
+    patterns = gap_patterns(points, y, weights, result._X_NAME) if omit else None
+    group, row_weights = (None, weights) if patterns is None else next(patterns)
+    if (
+        patterns is None
+        or group is None
+        or len(group) == (y.shape[-1] if y.ndim > points.axes else 1)
+    ):
+        model, fitted, residuals = kernel(
+            points.arrays, y, row_weights, points.axes, None, *options
         )
+        parts: list[Part] = [(model, _ALL)]
     else:
-        model, fitted, residuals = kernel(points.arrays, y, weights, points.axes, None, *options)
-        parts = [(model, _ALL)]
+        every = itertools.chain([(group, row_weights)], patterns)
+        parts, fitted, residuals = _fit_each_pattern(kernel, points, y, every, options)
+    if omit and weights is not None:
+        residuals[np.isnan(weights).reshape(points.shape)] = np.nan
     return result._of(parts, fitted, residuals, points, weights, omit, y_names, first)
 
 
-def _fit_around_gaps(
+def _fit_each_pattern(
     kernel: Kernel,
     points: Points,
     y: RealArray,
-    weights: FloatArray | None,
-    name: str,
+    patterns: Iterable[tuple[list[int], RealArray | None]],
     options: tuple[Any, ...],
 ) -> tuple[list[Part], FloatArray, FloatArray]:
-    columns = y if y.ndim > points.axes else y[..., None]
-    fitted, residuals = (np.empty((columns.shape[-1], *points.shape)) for _ in range(2))
+    fitted, residuals = (np.empty((y.shape[-1], *points.shape)) for _ in range(2))
     parts: list[Part] = []
-    for group, row_weights in gap_patterns(points, y, weights, name):
+    for group, row_weights in patterns:
         for responses in _pieces(group, fitted[0].nbytes):
             out = fitted[responses], residuals[responses]  # Views for a slice, else copies.
             try:
                 model = kernel(
-                    points.arrays, columns[..., responses], row_weights, points.axes, out, *options
+                    points.arrays, y[..., responses], row_weights, points.axes, out, *options
                 )[0]
                 parts.append((model, responses))
             except _lsqcore.TooFewPoints as error:
@@ -65,13 +73,7 @@ def _fit_around_gaps(
                 fitted[responses], residuals[responses] = out
     if not parts:
         raise failure
-    if weights is not None:
-        residuals[:, np.isnan(weights).reshape(points.shape)] = np.nan
-    return (
-        parts,
-        np.moveaxis(fitted, 0, -1).reshape(y.shape),
-        np.moveaxis(residuals, 0, -1).reshape(y.shape),
-    )
+    return parts, np.moveaxis(fitted, 0, -1), np.moveaxis(residuals, 0, -1)
 
 
 def _pieces(group: list[int], column_bytes: int) -> list[list[int] | slice]:

@@ -6,10 +6,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _lsqcore
 from ._arrays import FloatArray, Names, RealArray, as_real_array, as_real_columns, names_of
 
 NanPolicy = Literal["raise", "omit"]
 Shape = tuple[int, ...]
+_NUMBER, _NAN, _INFINITY = 1, 2, 4  # As in gaps.h.
 
 
 class Points:
@@ -109,52 +111,47 @@ def omits(nan_policy: object) -> bool:
     return nan_policy == "omit"
 
 
-def _rows_where(test: np.ufunc, array: RealArray, axes: int) -> NDArray[np.bool_]:
-    if array.ndim == axes:
-        return np.asarray(test(array), np.bool_).ravel()
-    found: NDArray[np.bool_] = np.empty(array.shape[:-1], np.bool_)
-    step = max(1, (1 << 16) * len(array) // max(array.size, 1))  # Keeps the temporary in cache.
-    for start in range(0, len(array), step):
-        found[start : start + step] = test(array[start : start + step]).any(-1)
-    return found.ravel()
-
-
-def _refuse_infinity(array: RealArray, axes: int, counted: NDArray[np.bool_], name: str) -> None:
-    if array.dtype.kind == "f" and (infinite := _rows_where(np.isinf, array, axes) & counted).any():
+def _kinds(array: RealArray, axes: int, counted: Any, name: str) -> NDArray[np.uint8]:
+    """What each row holds. Infinity in one that is `counted` is an error."""
+    kinds = _lsqcore.classify_rows(array, axes)
+    if kinds.max(initial=0) >= _INFINITY and (infinite := (kinds >= _INFINITY) & counted).any():
         raise ValueError(
             f"{name} must be finite or NaN, but row {infinite.argmax()} holds infinity; "
             "drop that row or set the entry to NaN"
         )
+    return kinds
+
+
+def _usable(points: Points, y: RealArray, weights: FloatArray | None, name: str) -> tuple[Any, Any]:
+    counted = usable = True if weights is None else (weights != 0) & ~np.isnan(weights)
+    for array in points.arrays:
+        if array.dtype.kind == "f":
+            usable = usable & (_kinds(array, points.axes, counted, name) < _NAN)
+    return usable, _kinds(y, points.axes, counted, "y")
 
 
 def usable_rows(
     points: Points, y: RealArray, weights: FloatArray | None, name: str
 ) -> NDArray[np.bool_]:
     """Return the rows that have weight, and no gap in the points."""
-    counted = np.ones(np.prod(points.shape, dtype=int), bool)
-    if weights is not None:
-        counted &= (weights != 0) & ~np.isnan(weights)
-    usable = counted.copy()
-    for array in points.arrays:
-        _refuse_infinity(array, points.axes, counted, name)
-        if array.dtype.kind == "f":
-            usable &= ~_rows_where(np.isnan, array, points.axes)
-    _refuse_infinity(y, points.axes, counted, "y")
-    return usable
+    usable, of_y = _usable(points, y, weights, name)
+    return np.ones(len(of_y), bool) if usable is True else np.asarray(usable)
 
 
 def gap_patterns(
     points: Points, y: RealArray, weights: FloatArray | None, name: str
 ) -> Iterator[tuple[list[int], RealArray]]:
     """Yield the numbers of responses that have the same gaps, and weights that leave those out."""
-    usable = usable_rows(points, y, weights, name)
+    usable, of_y = _usable(points, y, weights, name)
     columns = y if y.ndim > points.axes else y[..., None]
+    are_alike = columns.shape[-1] == 1 or not ((of_y == _NUMBER + _NAN) & usable).any()
 
     def kept(j: int) -> NDArray[np.bool_]:
-        return np.asarray(usable & ~np.isnan(columns[..., j]).reshape(-1), np.bool_)
+        present = of_y == _NUMBER if are_alike else ~np.isnan(columns[..., j]).reshape(-1)
+        return np.asarray(usable & present)
 
-    groups: dict[bytes, list[int]] = {}
-    for j in range(columns.shape[-1]):
+    groups: dict[bytes, list[int]] = {b"": list(range(columns.shape[-1]))} if are_alike else {}
+    for j in range(0 if are_alike else columns.shape[-1]):
         groups.setdefault(np.packbits(kept(j)).tobytes(), []).append(j)
     for group in groups.values():
         yield group, kept(group[0]) if weights is None else np.where(kept(group[0]), weights, 0)

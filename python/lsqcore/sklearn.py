@@ -23,7 +23,7 @@ from sklearn.base import (
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from . import _lsqcore
-from ._arrays import as_real_array
+from ._arrays import as_real_array, is_plain_frame
 from ._latent_fit import LatentFit
 from ._ols import ols
 from ._pca import pca
@@ -59,6 +59,9 @@ def _checked(estimator: Any, X: Any, reset: bool, least_rows: int = 1) -> Any:
             vars(estimator).pop("feature_names_in_", None)
         if X.shape[1] == estimator.n_features_in_ and "feature_names_in_" not in vars(estimator):
             return X
+    if is_plain_frame(X) and len(X) >= least_rows:
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return X.to_numpy()
     return validate_data(
         estimator, X, reset=reset, ensure_all_finite=False, ensure_min_samples=least_rows
     )
@@ -147,19 +150,26 @@ class LinearRegression(_OnNumPy, linear_model.LinearRegression):
         x, values = _checked(self, X, True), _responses(self, y)
         weights = _row_weights(sample_weight, len(x))
         fit = _with_aliases(lambda: ols(x, values, intercept=self.fit_intercept, weights=weights))
-        singular, least = fit._model.singular_values(), getattr(self, "tol", _TOL)
+        model, least = fit._model, getattr(self, "tol", _TOL)
         if least == _TOL:
             least = min(
                 least, max(x.shape) * np.finfo(x.dtype if x.dtype.kind == "f" else float).eps
             )
-        if len(singular) and singular[-1] < least * singular[0]:
-            return False
+        if least * model.condition_bound() > 0.01:
+            singular = model.singular_values()
+            if len(singular) and singular[-1] < least * singular[0]:
+                return False
         _keep(self, fit._without_rows(), fit.coef, fit.intercept)
-        self.rank_, self.singular_ = len(singular), np.zeros(min(x.shape))
-        self.singular_[: len(singular)] = singular
+        self.rank_, self._most_rank = model.rank - model.has_constant, min(x.shape)
+        self.__dict__.pop("singular_", None)
         if not self.fit_intercept:
             self.intercept_ = 0.0
         return True
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "singular_" or "result_" not in vars(self):  # It can cost more than the fit.
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return np.pad(self.result_._model.singular_values(), (0, self._most_rank - self.rank_))
 
     def predict(self, X: Any) -> Any:
         fit = vars(self).get("result_")

@@ -121,6 +121,8 @@ std::vector<double> covariance_root(const LinearModel& model);
 // Those of the weighted terms of `ols`, about their means if there is a constant. There is one for
 // each independent variable, falling.
 std::vector<double> singular_values(const LinearModel& model);
+// Roughly a bound on the first of those over the last, in O(rank^2).
+double condition_bound(const LinearModel& model);
 
 // Laid out as the coefficients. NaN for aliased terms, and without degrees of freedom.
 std::vector<double> standard_errors(const LinearModel& model);

@@ -3,6 +3,7 @@
 #include "lsqcore/accumulator.h"
 #include "lsqcore/curve_fit.h"
 #include "lsqcore/distributions.h"
+#include "lsqcore/gaps.h"
 #include "lsqcore/latent.h"
 #include "lsqcore/linear_model.h"
 #include "lsqcore/lstsq.h"
