@@ -77,7 +77,7 @@ endfunction()
 lsqcore_add_kernels(baseline)
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" LSQCORE_TARGETS_X86_64)
-if(LSQCORE_TARGETS_X86_64)
+if(LSQCORE_TARGETS_X86_64 AND NOT LSQCORE_SANITIZE STREQUAL "thread")  # Kernels start no threads.
   lsqcore_add_kernels(avx2 -mavx2 -mfma)
   lsqcore_add_kernels(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mprefer-vector-width=512)
   # GCC 12 reports the deliberately undefined operands in its own AVX-512 header.

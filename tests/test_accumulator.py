@@ -92,6 +92,13 @@ def test_timestamps_and_a_wild_first_chunk_of_little_weight():
     assert_same(total.ols(), lq.ols(t, y, weights=w), STATISTICS, 1e-11)
 
 
+@pytest.mark.parametrize("weight", [1e16, 1e28, 1e60])
+def test_weights_that_act_as_constraints_are_refused(weight):
+    x, y = table(200, 3)
+    with pytest.raises(ValueError, match="call ols on all the rows"):
+        in_chunks(x, y, np.where(np.arange(200) % 150 == 5, weight, 1)).ols()
+
+
 def test_gaps_cost_each_fit_the_rows_that_they_cost_one_call():
     x, y = table(300, 4, 3)
     x[::17, 1], y[::5, 0], y[200:, 1] = np.nan, np.nan, np.nan

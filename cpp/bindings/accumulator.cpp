@@ -12,6 +12,8 @@ struct AccumulatorFields {
     visit("samples", accumulator.samples);
     visit("shifts", accumulator.shifts);
     visit("rows", accumulator.rows);
+    visit("lightest", accumulator.lightest);
+    visit("heaviest", accumulator.heaviest);
   }
 };
 

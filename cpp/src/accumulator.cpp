@@ -89,7 +89,8 @@ double root_of_count(Index count) { return std::sqrt(static_cast<double>(count))
 
 void update(Accumulator& accumulator, const Observations& chunk) {
   merge(accumulator, checked("X", chunk, false, [&](const Weights& weights) {
-          Accumulator part{variable_count(chunk.x), chunk.y.cols(), weights.count, {}, {}};
+          Accumulator part{variable_count(chunk.x), chunk.y.cols(), weights.count, {}, {},
+                           weights.smallest,        weights.largest};
           if (part.variables < 1) throw std::invalid_argument("X must have at least one column");
           require_same_width(accumulator, part);
           if (part.samples == 0) return part;
@@ -118,6 +119,8 @@ void merge(Accumulator& accumulator, const Accumulator& other) {
   factor.merge(as_factor(moved(other, shifts_of(other) - shifts)));
   keep(accumulator, std::move(factor));
   accumulator.samples += other.samples;
+  accumulator.lightest = std::min(accumulator.lightest, other.lightest);
+  accumulator.heaviest = std::max(accumulator.heaviest, other.heaviest);
   accumulator.shifts.assign(shifts.begin(), shifts.end());
 }
 
@@ -125,7 +128,8 @@ Accumulator with_response(const Accumulator& accumulator, std::optional<Index> r
   if (response && (*response < 0 || *response >= accumulator.responses))
     throw std::invalid_argument("there is no response " + std::to_string(*response));
   const Index p = accumulator.variables;
-  Accumulator part{p, response ? 1 : 0, accumulator.samples, {}, {}};
+  Accumulator part{p,  response ? 1 : 0,     accumulator.samples, {},
+                   {}, accumulator.lightest, accumulator.heaviest};
   if (part.samples == 0) return part;
   part.shifts.assign(accumulator.shifts.begin(), accumulator.shifts.begin() + p);
   if (response) part.shifts.push_back(accumulator.shifts[p + *response]);
@@ -155,6 +159,14 @@ LinearModel ols(const Accumulator& accumulator, bool intercept) {
   const Weights all = unit_weights(accumulator.samples);
   RankedFactor ranked = reveal_rank(factorize({source, unit_weights(height)}, model.basis.terms()),
                                     rank_rule(model.basis, all), all.count);
+  // What light rows alone decide drowns in the rounding of the heavy ones.
+  const double ratio = accumulator.heaviest / accumulator.lightest;
+  if ((ratio > 1e12 && ranked.condition() > 1e6) ||
+      (ratio > 1e24 && ranked.rank < model.basis.terms())) {
+    throw std::invalid_argument(
+        "the weights span over 1e12, and the heavy rows alone do not determine the fit, which one "
+        "pass cannot resolve; call ols on all the rows, or give negligible rows the weight 0");
+  }
   model = finish_model({std::move(model), std::move(ranked)}, {source, all}, all.effective_count);
   require_in_range(model.coefficients.data(), static_cast<Index>(model.coefficients.size()));
   return model;

@@ -139,7 +139,8 @@ Subspace pca(const GridView& x, const PcaOptions& options) {
   if (found) return std::move(*found);
   samples.shift_by_medians();
   if (n <= p) return by_transpose(samples, options);
-  if (p <= kMostForWholeGram || (2 * wanted <= p && n >= 4 * p)) found = by_gram(samples, options);
+  if (p <= kMostForWholeGram || (2 * wanted <= p && n >= 4 * p) || gram_iteration_pays(p, wanted))
+    found = by_gram(samples, options);
   return found ? std::move(*found) : by_factor(samples, options);
 }
 

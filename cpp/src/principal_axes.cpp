@@ -86,7 +86,7 @@ Axes axes_of(Svd svd) {
 
 std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size) {
   const double total = gram.matrix().trace();
-  if (total > 1e-100 && total < 1e100 && gram.rows() >= 12 * block_size(wanted)) {
+  if (total > 1e-100 && total < 1e100 && gram_iteration_pays(gram.rows(), wanted)) {
     const auto apply = [&](const Panel& v) { return product(gram, v.matrix()); };
     std::optional<Axes> axes = lanczos(apply, gram.rows(), 2 * gram.rows() / 3, wanted, size);
     const double rest = axes ? total - axes->norms.squaredNorm() : 0;
@@ -102,6 +102,8 @@ std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size) {
   svd.values = svd.values.cwiseSqrt();
   return axes_of(std::move(svd));
 }
+
+bool gram_iteration_pays(Index size, Index wanted) { return size >= 10 * block_size(wanted); }
 
 bool iteration_pays(Index rows, Index cols, Index wanted) {
   return std::min(rows, cols) >= 200 + 24 * block_size(wanted);

@@ -21,6 +21,7 @@ std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size);
 // has cost about as much as a direct route.
 std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total);
 bool iteration_pays(Index rows, Index cols, Index wanted);
+bool gram_iteration_pays(Index size, Index wanted);  // Then axes_from_gram needs no full SVD.
 
 // R, such that R'R is the Gram matrix of the shifted samples. With `centre`, of the centred ones.
 struct CentredFactor {

@@ -11,10 +11,10 @@ from . import _lsqcore
 from ._arrays import FloatArray, RealArray
 from ._latent_fit import LatentFit
 from ._observations import NanPolicy
+from ._options import Seed
 from ._pls import LatentProblem
 from ._progress import Progress, reporting
 from ._results import Frozen, Text, public, statistic
-from ._robust import Seed
 from ._summary import number, table
 
 Round = tuple[Any, RealArray]  # Some rows, and the fold of each: -1 if it is only fitted.

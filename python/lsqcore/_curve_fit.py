@@ -13,9 +13,8 @@ from ._arrays import FloatArray, RealArray, as_number, as_real_array, names_of
 from ._curve_model import Curve, Function, call_widened, gaps_of, parameter_names, variable_ranges
 from ._nonlinear_fit import CurveFit
 from ._observations import NanPolicy, omits, own_weights
+from ._options import Loss, Seed, loss_number, seed_of, step_limit
 from ._progress import Progress, reported
-from ._robust import Seed, loss_number, seed_of, step_limit
-from ._robust_fit import Loss
 
 
 def _read_start(p0: Any, y: RealArray) -> FloatArray:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import FloatArray, as_real_array
+from ._options import Seed
 from ._results import public
-from ._robust import Seed
 from ._subspace_fit import SubspaceFit
 
 

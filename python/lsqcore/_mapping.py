@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 from . import _lsqcore
 from ._arrays import FloatArray, RealArray, as_real_array
 from ._observations import NanPolicy, Points, omits, own_weights, usable_rows
+from ._options import Loss, Seed, loss_number, seed_of
 from ._polyfit import checked_degree
 from ._results import ConvergenceWarning, FoldWarning, Frozen, Text, public, statistic
-from ._robust import Seed, loss_number, seed_of
-from ._robust_fit import Loss
 from ._summary import number, table
 
 Degree = int | Literal["similarity"]

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from . import _lsqcore
 from ._arrays import RealArray, as_number, names_of
 from ._observations import NanPolicy, omits
+from ._options import Seed, seed_of
 from ._results import ConvergenceWarning
-from ._robust import Seed, seed_of
 from ._subspace_fit import AlsFit, PpcaFit, SubspaceFit, variables_last
 
 Fit = TypeVar("Fit", bound=SubspaceFit)

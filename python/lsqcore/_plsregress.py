@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from ._arrays import FloatArray, as_real_array
 from ._cross_validate import HeldOut
+from ._options import Seed
 from ._pls import LatentProblem
 from ._results import public
-from ._robust import Seed
 
 
 @public

@@ -10,10 +10,10 @@ from . import _lsqcore
 from ._arrays import names_of
 from ._fitting import run_fit
 from ._observations import NanPolicy, line_up, omits
+from ._options import Loss, Seed
 from ._polynomial_fit import PolynomialFit, RobustPolynomialFit
 from ._progress import Progress
-from ._robust import MAX_ITER, TOL, Method, Seed, robust_settings, run_robust
-from ._robust_fit import Loss
+from ._robust import MAX_ITER, TOL, Method, robust_settings, run_robust
 
 
 def checked_degree(value: Any, name: str) -> int:

@@ -1,9 +1,8 @@
 """Regression that resists outliers."""
 
-import operator
 import warnings
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,39 +11,19 @@ from . import _lsqcore
 from ._arrays import FloatArray, Names, RealArray, as_number, as_real_array, names_of
 from ._observations import NanPolicy, Points, line_up, omits, usable_rows
 from ._ols import first_term
+from ._options import LOSSES, Loss, Seed, loss_number, seed_of, step_limit
 from ._progress import Progress, reported
 from ._results import ConvergenceWarning
-from ._robust_fit import Loss, RobustFit, is_tied, warn_of_ties
+from ._robust_fit import RobustFit, is_tied, warn_of_ties
 
 Method = Literal["mm", "m"]
-Seed: TypeAlias = "int | np.random.Generator | None"
 # In the order of the native options: loss, is_mm, tuning, cutoff, max_iter, tol, seed, omit.
 Settings = tuple[int, bool, float | None, float | None, int, float, int, bool]
 Fit = TypeVar("Fit", bound=RobustFit)
 
 MAX_ITER = 500
 TOL = 1e-8
-_LOSSES = ("biweight", "huber", "cauchy")
 _ALL = slice(None)
-
-
-def loss_number(loss: Any) -> int:
-    if loss not in _LOSSES:
-        raise ValueError(
-            f"a robust loss must be 'biweight', 'huber' or 'cauchy', got {loss!r}; "
-            "for least squares use ols, or leave the loss at 'squared' where that is the default"
-        )
-    return _LOSSES.index(loss)
-
-
-def step_limit(max_iter: Any) -> int:
-    try:
-        steps = operator.index(max_iter)
-    except TypeError:
-        raise TypeError(f"max_iter must be a whole number, got {max_iter!r}") from None
-    if steps < 1:
-        raise ValueError(f"max_iter must be at least 1, got {steps}")
-    return steps if steps < 1 << 30 else 1 << 30
 
 
 def robust_settings(
@@ -62,15 +41,6 @@ def robust_settings(
         seed_of(rng),
         omit,
     )
-
-
-def seed_of(rng: Seed) -> int:
-    if (type(rng) is int or isinstance(rng, np.integer)) and 0 <= rng < 1 << 63:
-        return int(rng)
-    try:
-        return int(np.random.default_rng(rng).integers(1 << 63))
-    except (TypeError, ValueError):
-        raise ValueError(f"rng must be a seed of at least 0 or a Generator, got {rng!r}") from None
 
 
 def run_robust(
@@ -96,7 +66,7 @@ def run_robust(
         residuals[np.isnan(weights).reshape(points.shape)] = np.nan
     fit = result._of([(model, _ALL)], fitted, residuals, points, weights, omit, y_names, first)
     state = fit.__dict__
-    state["_robust_weights"], state["_loss"] = robust_weights, _LOSSES[loss]
+    state["_robust_weights"], state["_loss"] = robust_weights, LOSSES[loss]
     state["_method"], state["_cutoff"] = "mm" if is_mm else "m", cutoff
     if not model.all_converged and max_iter > 1:
         late = np.count_nonzero(~fit.converged & (fit.n_observations > 0))

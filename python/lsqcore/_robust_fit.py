@@ -2,19 +2,18 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from . import _lsqcore
 from ._arrays import FloatArray
 from ._lsqcore import RobustModel
+from ._options import Loss
 from ._regression import Regression
 from ._results import cached, public, statistic
 from ._statistics import centred
 from ._summary import number
-
-Loss = Literal["biweight", "huber", "cauchy"]
 
 # The biweight that r2 uses, and its E[w] / E[w u^2] for Gaussian u.
 _R2_TUNING = 4.685061

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from . import _lsqcore
 from ._arrays import FloatArray, Names, RealArray, as_real_array, require_columns
+from ._options import Seed
 from ._results import Frozen, Text, public, statistic
-from ._robust import Seed
 from ._summary import number, table
 
 

@@ -15,10 +15,9 @@ from ._float_copies import from_floats, held, suits_kernel, to_floats
 from ._images import as_image, channels_last, checked_channel_axis
 from ._mapping import Degree, Mapping, PixelOrigin, fit_mapping, warn_of_fold
 from ._observations import NanPolicy
+from ._options import Loss, Seed
 from ._progress import Progress, reported
 from ._results import public
-from ._robust import Seed
-from ._robust_fit import Loss
 
 Interpolation = Literal["nearest", "linear", "cubic", "lanczos"]
 Border = Literal["constant", "edge", "reflect"]

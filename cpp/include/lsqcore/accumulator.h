@@ -14,6 +14,7 @@ struct Accumulator {
   // Column-major, and the lesser of `samples` and width() high. These rows have the cross products
   // of sqrt(W) [1 | X - shifts | Y - shifts]. If they are square they are triangular.
   std::vector<double> rows;
+  double lightest = 1, heaviest = 1;  // Of the positive weights.
 
   Index width() const { return 1 + variables + responses; }
   Index height() const { return samples < width() ? samples : width(); }
@@ -27,6 +28,7 @@ void merge(Accumulator& accumulator, const Accumulator& other);
 Accumulator with_response(const Accumulator& accumulator, std::optional<Index> response);
 
 // There is no second pass to refine by, so the error is that of Householder QR on centred data.
+// It throws if weights so unequal that they act as constraints have spoilt that.
 LinearModel ols(const Accumulator& accumulator, bool intercept = true);
 
 // In these, weights count as if their mean were 1.
