@@ -58,6 +58,9 @@ def test_bad_input_names_its_block():
         lq.dask.ols(x, np.where(np.arange(3000) == 1001, np.nan, Y))
     with pytest.raises(ValueError, match="3000 rows of X, got 2999"):
         lq.dask.ols(x, Y[1:])
+    frame = dd.from_pandas(pd.DataFrame({"x": X[:, 0], "y": Y}), 4).reset_index(drop=True)
+    with pytest.raises(ValueError, match="columns of one frame"):
+        lq.dask.ols(frame[["x"]].persist(), frame.y.persist())
     with pytest.raises(ValueError, match="same blocks of rows"):
         lq.dask.ols(x[x[:, 0] > 100], Y)
 

@@ -57,11 +57,11 @@ def test_linear_regression_is_small_and_may_be_edited():
 def test_directions_that_are_only_rounding_are_dropped_and_small_units_are_not():
     rng = np.random.default_rng(0)
     shares, y = rng.dirichlet(np.ones(4), 200), rng.standard_normal(200)
-    for x in (shares.astype("f4"), decomposition.PCA().fit_transform(shares)):
+    for x in (shares.astype("f4"), shares.round(9), decomposition.PCA().fit_transform(shares)):
         got, want = (m.LinearRegression().fit(x, y) for m in (ours, linear_model))
         assert_allclose(got.coef_, want.coef_, atol=1e-5)
-    x = shares[:, :2] * [1e5, 1e-5]
-    assert_allclose(ours.LinearRegression().fit(x, x @ [1e-5, 1e5]).coef_, [1e-5, 1e5])
+    x = np.tile(shares[:, :2], (500, 1)) * [1e6, 1e-6]
+    assert_allclose(ours.LinearRegression().fit(x, x @ [1e-6, 1e6]).coef_, [1e-6, 1e6])
 
 
 def test_assigned_attributes_count_and_names_reach_the_result():

@@ -41,7 +41,10 @@ void bind_model(py::module_& module) {
   expose(model, "explained_norms", &LinearModel::explained_norms);
   model.def("singular_values",
             [](const LinearModel& self) { return to_array(singular_values(self)); });
-  model.def("condition_bound", &condition_bound);
+  model.def("conditioning", [](const LinearModel& self) {
+    const Conditioning found = conditioning(self);
+    return std::pair(found.scaled, found.norm_ratio);
+  });
   model.def_readonly("aliased", &LinearModel::aliased);
   bind_regression(model);
 }

@@ -14,6 +14,7 @@ constexpr Index kStrip = 1024;
 
 template <class LoadRow>
 std::vector<double> medians(Index cols, const Indices& rows, LoadRow load_row) {
+  if (cols == 0) return {};
   const auto count = static_cast<Index>(rows.size());
   std::vector<double> values(count * cols);
   for (Index i = 0; i < count; ++i) load_row(rows[i], Block{values.data() + i, 1, cols, count});

@@ -103,9 +103,9 @@ std::vector<double> singular_values(const LinearModel& model) {
   return {values.begin(), values.end()};
 }
 
-double condition_bound(const LinearModel& model) {
+Conditioning conditioning(const LinearModel& model) {
   const Index rank = model.rank, skip = model.basis.has_constant;
-  if (rank <= skip) return 1;
+  if (rank <= skip) return {};
   const Triangle<double> centred{&model.triangle[skip * (rank + 1)], rank - skip, rank};
   double least = HUGE_VAL, most = 0;
   for (Index k = 0; k < centred.size; ++k) {
@@ -114,7 +114,7 @@ double condition_bound(const LinearModel& model) {
                            model.triangle_exponents[skip + k]);
     least = std::min(least, norm), most = std::max(most, norm);
   }
-  return estimate_condition(centred) * (most / least);
+  return {estimate_condition(centred), most / least};
 }
 
 std::vector<double> standard_errors(const LinearModel& model) {

@@ -74,7 +74,7 @@ void ModelRows::fill_shifted(Index row, Index col, Block out, double* low) const
     col = 1;
   }
   load_points(x_, row, col - 1, out);
-  kernels().shift_columns(padded_block(out), low, basis_.shifts.data() + col - 1);
+  kernels().shift_columns(padded_block(out), low, basis_.shifts.data() + (col - 1));
 }
 
 void ModelRows::fill_polynomials(Index row, Index col, const Block& out, double* low,

@@ -10,7 +10,7 @@ from ._arrays import FloatArray, Names, RealArray, names_of
 from ._latent_fit import LatentFit
 from ._linear_fit import LinearFit
 from ._observations import NanPolicy, Points, line_up, omits, own_weights, table_points, usable_rows
-from ._ols import first_term
+from ._options import first_term
 from ._pca import choose_axes
 from ._pls import latent_settings
 from ._regression import Part

@@ -88,9 +88,14 @@ def require_columns(X: Any, fitted: Names) -> None:
     names = names_of(X) if np.ndim(X) > 1 else None
     if len(fitted) > 1 and _is_a(X, "pandas", "Series"):  # One row of a frame.
         names = tuple(map(str, X.index))
-    if names and names != fitted:
+    require_names(names, fitted, "X")
+
+
+def require_names(names: Names, fitted: Names, name: str) -> None:
+    if names and fitted and names != fitted:
         raise ValueError(
-            f"X must have the columns of the fit, {list(fitted)}, in that order, got {list(names)}"
+            f"{name} must have the columns of the fit, {list(fitted)}, in that order, "
+            f"got {list(names)}"
         )
 
 
@@ -134,7 +139,11 @@ def _is_one_block(frame: Any) -> bool:
 
 def _frame_columns(frame: Any, name: str) -> list[RealArray]:
     columns = frame.items() if _is_a(frame, "pandas", "DataFrame") else frame.to_dict().items()
-    return [as_real_array(column, f"{name}[{label!r}]") for label, column in columns]
+    arrays = [(label, as_real_array(column, f"{name}[{label!r}]")) for label, column in columns]
+    for label, array in arrays:
+        if array.ndim != 1:
+            raise TypeError(f"{name}[{label!r}] must hold one number in each row; unnest it")
+    return [array for _, array in arrays]
 
 
 def frame_like(values: Any, array: FloatArray) -> Any:

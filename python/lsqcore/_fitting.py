@@ -9,7 +9,7 @@ import numpy as np
 from . import _lsqcore
 from ._arrays import FloatArray, Names, RealArray
 from ._linear_fit import LinearFit
-from ._observations import Points, gap_patterns
+from ._observations import Points, blank_unweighted, gap_patterns
 from ._regression import Part
 
 Kernel = Callable[..., tuple[_lsqcore.LinearModel, FloatArray, FloatArray]]
@@ -44,8 +44,8 @@ def run_fit(
     else:
         every = itertools.chain([(group, row_weights)], patterns)
         parts, fitted, residuals = _fit_each_pattern(kernel, points, y, every, options)
-    if omit and weights is not None:
-        residuals[np.isnan(weights).reshape(points.shape)] = np.nan
+    if omit:
+        blank_unweighted(residuals, weights, points.shape)
     return result._of(parts, fitted, residuals, points, weights, omit, y_names, first)
 
 

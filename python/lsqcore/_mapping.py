@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from . import _lsqcore
 from ._arrays import FloatArray, RealArray, as_real_array
 from ._observations import NanPolicy, Points, omits, own_weights, usable_rows
-from ._options import Loss, Seed, loss_number, seed_of
-from ._polyfit import checked_degree
+from ._options import Loss, Seed, checked_degree, loss_number, seed_of
 from ._results import ConvergenceWarning, FoldWarning, Frozen, Text, public, statistic
 from ._summary import number, table
 
@@ -214,7 +213,7 @@ def fit_mapping(
     order = None if isinstance(degree, str) else checked_degree(degree, "degree")
     w = np.ones(len(src)) if weights is None else own_weights(weights, (len(src),))
     if omits(nan_policy):
-        w = np.where(usable_rows(Points((src, dst), 1, None), w * 0, w, "source and target"), w, 0)
+        w = np.where(usable_rows(Points((src, dst), 1, None), None, w, "source and target"), w, 0)
 
     mapping = Mapping()
     state = mapping.__dict__

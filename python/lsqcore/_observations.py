@@ -122,20 +122,28 @@ def _kinds(array: RealArray, axes: int, counted: Any, name: str) -> NDArray[np.u
     return kinds
 
 
-def _usable(points: Points, y: RealArray, weights: FloatArray | None, name: str) -> tuple[Any, Any]:
+def _usable(
+    points: Points, y: RealArray | None, weights: FloatArray | None, name: str
+) -> tuple[Any, Any]:
     counted = usable = True if weights is None else (weights != 0) & ~np.isnan(weights)
     for array in points.arrays:
         if array.dtype.kind == "f":
             usable = usable & (_kinds(array, points.axes, counted, name) < _NAN)
-    return usable, _kinds(y, points.axes, counted, "y")
+    return usable, None if y is None else _kinds(y, points.axes, counted, "y")
 
 
 def usable_rows(
-    points: Points, y: RealArray, weights: FloatArray | None, name: str
+    points: Points, y: RealArray | None, weights: FloatArray | None, name: str
 ) -> NDArray[np.bool_]:
-    """Return the rows that have weight, and no gap in the points."""
-    usable, of_y = _usable(points, y, weights, name)
-    return np.ones(len(of_y), bool) if usable is True else np.asarray(usable)
+    """Return the rows that have weight, and no gap in the points. `y` is checked for infinity."""
+    usable = _usable(points, y, weights, name)[0]
+    return np.ones(np.prod(points.shape, dtype=int), bool) if usable is True else np.asarray(usable)
+
+
+def blank_unweighted(residuals: FloatArray, weights: FloatArray | None, shape: Shape) -> None:
+    """A row whose weight is missing is a gap too."""
+    if weights is not None:
+        residuals[np.isnan(weights).reshape(shape)] = np.nan
 
 
 def gap_patterns(

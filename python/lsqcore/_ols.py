@@ -11,16 +11,8 @@ from ._arrays import FloatArray, as_real_array, frame_like, names_of
 from ._fitting import run_fit
 from ._linear_fit import LinearFit
 from ._observations import NanPolicy, grid_points, is_grid, line_up, omits, table_points
+from ._options import first_term
 from ._results import read_only
-
-_BOOLEANS = (bool, np.bool_)
-
-
-def first_term(intercept: object) -> int:
-    """Return the term at which `coef` starts."""
-    if not isinstance(intercept, _BOOLEANS):
-        raise TypeError(f"intercept must be True or False, got {intercept!r}")
-    return int(intercept)
 
 
 def ols(

@@ -1,9 +1,12 @@
 """Reads the options that several families share."""
 
 import operator
+from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+
+from . import _lsqcore
 
 Loss = Literal["biweight", "huber", "cauchy"]
 Seed: TypeAlias = "int | np.random.Generator | None"
@@ -36,3 +39,29 @@ def seed_of(rng: Seed) -> int:
         return int(np.random.default_rng(rng).integers(1 << 63))
     except (TypeError, ValueError):
         raise ValueError(f"rng must be a seed of at least 0 or a Generator, got {rng!r}") from None
+
+
+def first_term(intercept: object) -> int:
+    """Return the term at which `coef` starts."""
+    if not isinstance(intercept, (bool, np.bool_)):
+        raise TypeError(f"intercept must be True or False, got {intercept!r}")
+    return int(intercept)
+
+
+def checked_degree(value: Any, name: str) -> int:
+    try:
+        degree = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, got {value!r}") from None
+    if not 0 <= degree <= _lsqcore.MAX_DEGREE:
+        raise ValueError(f"{name} must be from 0 to {_lsqcore.MAX_DEGREE}, got {degree}")
+    return degree
+
+
+def checked_caps(max_degrees: Iterable[int] | None) -> list[int]:
+    if max_degrees is None:
+        return []
+    caps = list(max_degrees) if isinstance(max_degrees, Iterable) else []
+    if not caps:
+        raise ValueError(f"max_degrees must hold one degree for each variable, got {max_degrees!r}")
+    return [checked_degree(cap, "each of max_degrees") for cap in caps]

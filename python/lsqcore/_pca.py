@@ -1,6 +1,5 @@
 """Principal components, directly, by alternating least squares, and as a Gaussian model."""
 
-import operator
 import warnings
 from collections.abc import Callable
 from numbers import Integral, Real
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 from . import _lsqcore
 from ._arrays import RealArray, as_number, names_of
 from ._observations import NanPolicy, omits
-from ._options import Seed, seed_of
+from ._options import Seed, seed_of, step_limit
 from ._results import ConvergenceWarning
 from ._subspace_fit import AlsFit, PpcaFit, SubspaceFit, variables_last
 
@@ -191,7 +190,7 @@ def als(
     [3.0, 6.0, 9.0]
     """
     x, nodata = _table(X, channel_axis), as_number(nodata, "nodata")
-    steps = max(min(operator.index(max_iter), 1 << 30), 0)
+    steps = step_limit(max_iter)
     native, losses, converged = _lsqcore.als(
         x, _count(k), bool(center), steps, float(tol), seed_of(rng), nodata
     )

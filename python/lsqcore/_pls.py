@@ -49,7 +49,7 @@ class LatentProblem:
         self.kept: Any = slice(None)
         if (
             self.omit
-            and not (kept := usable_rows(Points((x, y), 1, None), y, None, "X and Y")).all()
+            and not (kept := usable_rows(Points((x, y), 1, None), None, None, "X and Y")).all()
         ):
             self.kept, x, y = kept, x[kept], y[kept]
         self.x, self.y = x, y

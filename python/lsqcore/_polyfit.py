@@ -1,6 +1,5 @@
 """Polynomial curves and surfaces."""
 
-import operator
 from collections.abc import Iterable
 from typing import Any, Literal, overload
 
@@ -10,29 +9,10 @@ from . import _lsqcore
 from ._arrays import names_of
 from ._fitting import run_fit
 from ._observations import NanPolicy, line_up, omits
-from ._options import Loss, Seed
+from ._options import Loss, Seed, checked_caps, checked_degree
 from ._polynomial_fit import PolynomialFit, RobustPolynomialFit
 from ._progress import Progress
 from ._robust import MAX_ITER, TOL, Method, robust_settings, run_robust
-
-
-def checked_degree(value: Any, name: str) -> int:
-    try:
-        degree = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be a whole number, got {value!r}") from None
-    if not 0 <= degree <= _lsqcore.MAX_DEGREE:
-        raise ValueError(f"{name} must be from 0 to {_lsqcore.MAX_DEGREE}, got {degree}")
-    return degree
-
-
-def checked_caps(max_degrees: Iterable[int] | None) -> list[int]:
-    if max_degrees is None:
-        return []
-    caps = list(max_degrees) if isinstance(max_degrees, Iterable) else []
-    if not caps:
-        raise ValueError(f"max_degrees must hold one degree for each variable, got {max_degrees!r}")
-    return [checked_degree(cap, "each of max_degrees") for cap in caps]
 
 
 @overload

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _statistics, _summary
-from ._arrays import FloatArray, Names, RealArray, as_real_array
+from ._arrays import FloatArray, Names, RealArray, as_real_array, require_names
 from ._observations import Points, table_points
 from ._results import Frozen, RankWarning, Text, by_row, cached, read_only, statistic
 
@@ -248,11 +248,7 @@ class Regression(Frozen):
 
     def _at(self, x: Any) -> tuple[tuple[tuple[RealArray, ...], int, bool], tuple[int, ...]]:
         points, shape = self._new_points(x)
-        if points.names is not None and self._x_names not in (None, points.names):
-            raise ValueError(
-                f"{self._X_NAME} must have the columns of the fit, {list(self._x_names or ())}, "
-                f"in that order, got {list(points.names)}"
-            )
+        require_names(points.names, self._x_names, self._X_NAME)
         return (points.arrays, points.axes, self._omit), shape
 
     def predict(self, X: Any) -> Any:

@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 
 from . import _lsqcore
 from ._arrays import FloatArray, Names, RealArray, as_number, as_real_array, names_of
-from ._observations import NanPolicy, Points, line_up, omits, usable_rows
-from ._ols import first_term
-from ._options import LOSSES, Loss, Seed, loss_number, seed_of, step_limit
+from ._observations import NanPolicy, Points, blank_unweighted, line_up, omits, usable_rows
+from ._options import LOSSES, Loss, Seed, first_term, loss_number, seed_of, step_limit
 from ._progress import Progress, reported
 from ._results import ConvergenceWarning
 from ._robust_fit import RobustFit, is_tied, warn_of_ties
@@ -62,8 +61,8 @@ def run_robust(
     arguments = points.arrays, y, row_weights, points.axes, settings, *options
     count = y.shape[-1] if y.ndim > points.axes else 1
     model, fitted, residuals, robust_weights = reported(progress, count, "fit", kernel, *arguments)
-    if omit and weights is not None:
-        residuals[np.isnan(weights).reshape(points.shape)] = np.nan
+    if omit:
+        blank_unweighted(residuals, weights, points.shape)
     fit = result._of([(model, _ALL)], fitted, residuals, points, weights, omit, y_names, first)
     state = fit.__dict__
     state["_robust_weights"], state["_loss"] = robust_weights, LOSSES[loss]

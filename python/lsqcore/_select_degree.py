@@ -10,7 +10,7 @@ from . import _lsqcore, _statistics, _summary
 from ._arrays import FloatArray, names_of
 from ._fitting import run_fit
 from ._observations import NanPolicy, Points, gap_patterns, line_up, omits
-from ._polyfit import checked_caps, checked_degree
+from ._options import checked_caps, checked_degree
 from ._polynomial_fit import PolynomialFit
 from ._results import Frozen, Text, public, statistic
 

@@ -23,13 +23,13 @@ __all__ = ["accumulate", "ols", "pca", "pcr", "pls"]
 _FAN_IN = 8
 
 
-def _is_frame(values: Any) -> bool:
+def _is_lazy_frame(values: Any) -> bool:
     return hasattr(values, "map_partitions")
 
 
 def _as_array(values: Any, name: str) -> Any:
     """Return a Dask array whose blocks hold whole rows."""
-    if _is_frame(values):
+    if _is_lazy_frame(values):
         raise ValueError(
             f"{name} is a Dask frame or series, so X must be too; take both from one frame"
         )
@@ -78,12 +78,23 @@ def _split_frame(frame: Any, labels: list[Any]) -> list[Any]:
     return parts
 
 
+def _require_alignment(X: Any, values: Any, name: str) -> None:
+    """Dask would join by an index that may restart in each partition, and pair the wrong rows."""
+    from dask.dataframe.dask_expr._expr import are_co_aligned  # It needs pandas.
+
+    if not (are_co_aligned(X.expr, values.expr) or (X.known_divisions and values.known_divisions)):
+        raise ValueError(
+            f"X and {name} must be columns of one frame, or both have known divisions; merge or "
+            "persist the whole frame first, and then select them"
+        )
+
+
 def _frame_blocks(X: Any, others: dict[str, Any]) -> list[Any]:
     """They become one frame first. Apart, Dask may order or partition their rows differently."""
     labels: list[Any] = []
     added: dict[str, Any] = {}
     for name, values in ({"X": X} | others).items():
-        if values is not None and not _is_frame(values):
+        if values is not None and not _is_lazy_frame(values):
             raise ValueError(
                 f"X is a Dask frame or series, so {name} must be too; take both from one frame"
             )
@@ -91,6 +102,7 @@ def _frame_blocks(X: Any, others: dict[str, Any]) -> list[Any]:
             None if values is None else (values.name,) if values.ndim == 1 else list(values.columns)
         )
         if name != "X" and values is not None:
+            _require_alignment(X, values, name)
             columns = [values] if values.ndim == 1 else [values[label] for label in values.columns]
             added |= {f"lsqcore {name} {j}": column for j, column in enumerate(columns)}
     joined = X.to_frame() if X.ndim == 1 else X
@@ -127,7 +139,9 @@ def accumulate(
     nan_policy : {"raise", "omit"}, default "raise"
     """
     omits(nan_policy)
-    blocks = (_frame_blocks if _is_frame(X) else _array_blocks)(X, {"y": y, "weights": weights})
+    blocks = (_frame_blocks if _is_lazy_frame(X) else _array_blocks)(
+        X, {"y": y, "weights": weights}
+    )
     level = [
         dask.delayed(_accumulate_block)(k, nan_policy, block) for k, block in enumerate(blocks)
     ]

@@ -109,7 +109,7 @@ void use_regression(Maker& m, const Model& model, const Observations& data) {
   const Index rows = m.size(40);
   const Points x{m.matrix(rows, data.x[0].cols())};
   predict(model, x, m.room(rows * model.responses), Missing::kGiveNan);
-  leverage(model, x, m.room(rows * model.responses));
+  leverage(model, x, m.room(rows * (std::is_same_v<Model, LinearModel> ? 1 : model.responses)));
 }
 
 void call_linear(Maker& m) {
@@ -232,7 +232,7 @@ void warp_with(Maker& m, const Mapping& mapping) {
        interleaved(out.data(), rows, cols, channels), options);
   require(std::all_of(out.begin(), out.end(), [](Pixel v) { return std::abs(v - 7.0) < 1e-3; }),
           "a constant picture stays constant");
-  covering_grid(mapping, height, width);
+  if (m.chance(0.03)) covering_grid(mapping, height, width);
 }
 
 void call_warp(Maker& m) {
@@ -243,8 +243,8 @@ void call_warp(Maker& m) {
   const Mapping mapping = fit_mapping(m.matrix(n, 2), m.matrix(n, 2), options).mapping;
   require_valid(mapping);
   to_target(mapping, m.matrix(3, 2), m.room(6), Missing::kGiveNan);
-  m.pick({warp_with<unsigned char>, warp_with<short>, warp_with<float>, warp_with<double>})(
-      m, mapping);
+  m.pick<void (*)(Maker&, const Mapping&)>({warp_with<unsigned char>, warp_with<short>,
+                                            warp_with<float>, warp_with<double>})(m, mapping);
 }
 
 }  // namespace

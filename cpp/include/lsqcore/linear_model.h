@@ -121,8 +121,14 @@ std::vector<double> covariance_root(const LinearModel& model);
 // Those of the weighted terms of `ols`, about their means if there is a constant. There is one for
 // each independent variable, falling.
 std::vector<double> singular_values(const LinearModel& model);
-// Roughly a bound on the first of those over the last, in O(rank^2).
-double condition_bound(const LinearModel& model);
+
+// Of those same terms, in O(rank^2). The first singular value over the last is at most about the
+// product of the two.
+struct Conditioning {
+  double scaled = 1;      // An estimate of the condition, with the terms at unit length.
+  double norm_ratio = 1;  // The longest term over the shortest.
+};
+Conditioning conditioning(const LinearModel& model);
 
 // Laid out as the coefficients. NaN for aliased terms, and without degrees of freedom.
 std::vector<double> standard_errors(const LinearModel& model);

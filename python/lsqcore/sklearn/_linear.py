@@ -11,7 +11,8 @@ from sklearn import linear_model
 from .. import _lsqcore
 from .._arrays import as_real_array
 from .._ols import ols
-from .._polyfit import checked_caps, polyfit
+from .._options import checked_caps
+from .._polyfit import polyfit
 from .._results import RankWarning
 from .._robust import MAX_ITER, TOL, robust_fit
 from ._shared import OnNumPy, Regressor, are_as_fitted, checked, keep, new_rows, responses
@@ -39,8 +40,8 @@ def _with_aliases(fit: Callable[[], Result]) -> Result:
 class LinearRegression(OnNumPy, linear_model.LinearRegression):
     """scikit-learn's `LinearRegression`, by `lsqcore.ols`.
 
-    At the default `tol`, only directions that are lost in the rounding of `X` are dropped, so that
-    features in very different units keep their coefficients.
+    The default `tol` applies to features at unit length, so that those in very different units keep
+    their coefficients.
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -50,19 +51,16 @@ class LinearRegression(OnNumPy, linear_model.LinearRegression):
         return self
 
     def _fit_densely(self, X: Any, y: Any, sample_weight: Any) -> bool:
-        """False if some direction is too weak to keep, although no column depends on others."""
+        """False if the fit rests on a direction so weak that scikit-learn should truncate it."""
         x, values = checked(self, X, True), responses(self, y)
         weights = _row_weights(sample_weight, len(x))
         fit = _with_aliases(lambda: ols(x, values, intercept=self.fit_intercept, weights=weights))
-        model, least = fit._model, getattr(self, "tol", _TOL)
-        if least == _TOL:
-            least = min(
-                least, max(x.shape) * np.finfo(x.dtype if x.dtype.kind == "f" else float).eps
-            )
-        if least * model.condition_bound() > 0.01:
-            singular = model.singular_values()
-            if len(singular) and singular[-1] < least * singular[0]:
-                return False
+        model, tol = fit._model, getattr(self, "tol", _TOL)
+        scaled, norm_ratio = model.conditioning()
+        # A column as small as the rounding of the others is noise, as PCA gives past the rank.
+        noise = (1.2e-7 if x.dtype == np.float32 else 1e-14) if tol == _TOL else 100 * tol * scaled
+        if tol * scaled > 1 or noise * norm_ratio > 1:
+            return False
         keep(self, fit._without_rows(), fit.coef, fit.intercept)
         self.rank_, self._most_rank = model.rank - model.has_constant, min(x.shape)
         self.__dict__.pop("singular_", None)
