@@ -23,7 +23,7 @@ extra, arguments = JOBS[sys.argv[1]]
 python = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 if not python.with_stem("pip").exists():
     venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
-print("Building lsqcore; this takes about two minutes.", flush=True)
+print("Building lsqcore; this takes a few minutes.", flush=True)
 for command in (["-m", "pip", "install", "--quiet", f".[{extra}]"], arguments + sys.argv[2:]):
     if status := subprocess.call([python, *command], cwd=ROOT):
         sys.exit(status)
