@@ -100,9 +100,11 @@ def test_100_000_calls_leak_nothing():
                 with contextlib.suppress(ValueError):
                     call()
             gc.collect()
+            # The cache of attribute lookups holds on to some hundreds of names, by their address.
+            getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
             return np.array([megabytes("VmRSS"), sys.getallocatedblocks(), sys.getrefcount(x)])
         before = state(1000)
         print(*(state(10_000) - before))
     """
     megabytes, blocks, references = map(float, run_code(code).split())
-    assert (megabytes < 0.5, blocks < 200, references) == (True, True, 0)
+    assert (megabytes < 0.5, blocks < 20, references) == (True, True, 0)
