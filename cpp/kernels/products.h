@@ -16,6 +16,8 @@ LSQCORE_INLINE void cross_tile(const Block a, Index first, const double* b, Inde
     LSQCORE_UNROLL
     for (int j = 0; j < Cols; ++j) sums[j][u] = 0.0;
   }
+  LSQCORE_UNROLL
+  for (int j = 0; j < Cols; ++j) prefetch(reinterpret_cast<const char*>(out + j * out_stride + first));
   for (Index i = 0; i < a.rows; i += kLanes) {
     Pack right[Cols];
     LSQCORE_UNROLL
@@ -44,19 +46,24 @@ LSQCORE_INLINE void cross_tile(const Block a, Index first, const double* b, Inde
   }
 }
 
+// A band of `a` stays in the first-level cache while `b` passes by.
 inline void add_cross(const Block& a, const Block& b, bool upper, const Block& out,
                       Lookahead& lookahead) {
-  for (Index first = 0; first < a.cols; first += kLanes) {
-    for (Index j = upper ? first : 0; j < b.cols; j += 3) {
-      if (lookahead.next != lookahead.end) {
-        const Index lines = lookahead.pace / 64 + 1;
-        Fetcher fetcher(lookahead, a.data, lines);
-        for (Index line = 0; line < lines; ++line) fetcher.fetch();
+  const Index band = (2304 / (a.rows + 1) / 8 + 1) * 8;
+  for (Index start = 0; start < a.cols; start += band) {
+    for (Index j = upper ? start : 0; j < b.cols; j += 3) {
+      const Index end = lesser(start + band, upper ? lesser(j + 3, a.cols) : a.cols);
+      for (Index first = start; first < end; first += kLanes) {
+        if (lookahead.next != lookahead.end) {
+          const Index lines = lookahead.pace / 64 + 1;
+          Fetcher fetcher(lookahead, a.data, lines);
+          for (Index line = 0; line < lines; ++line) fetcher.fetch();
+        }
+        with_constant<3>(b.cols - j, [&](auto cols) {
+          cross_tile<cols>(a, first, b.data + j * b.stride, b.stride, out.data + j * out.stride,
+                           out.stride);
+        });
       }
-      with_constant<3>(b.cols - j, [&](auto cols) {
-        cross_tile<cols>(a, first, b.data + j * b.stride, b.stride, out.data + j * out.stride,
-                         out.stride);
-      });
     }
   }
 }

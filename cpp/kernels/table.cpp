@@ -69,6 +69,8 @@ constexpr Kernels make_table() {
   table.add_combination = add_combination;
   table.add_squared_deviations = add_squared_deviations;
   table.reduce_columns = reduce_columns;
+  table.reduce_symmetric = reduce_symmetric;
+  table.reflect_strip = reflect_strip;
   table.rotate = rotate;
   table.find_gaps = find_gaps;
   table.clear_gaps = clear_gaps;

@@ -130,15 +130,24 @@ struct LaneStep {
 };
 
 // One step towards a bidiagonal matrix. Column j loses row[j] times `pending`, and is reflected by
-// I - tau v v', where v[top] = 1. Its entry `top` goes to row[j], and for j > 0 that times the
+// I - tau v v', where v[top] = 1. Its entry `top` goes to row[j], and for j >= skipped that times the
 // column is added to `image`.
 struct ReductionStep {
   Block columns;
-  Index top;
+  Index top, skipped;
   const double* v;
   double tau;
   const double* pending;
   double *row, *image;
+};
+
+// One step towards a tridiagonal matrix. Some columns of its lower triangle lose old_v w' + w old_v',
+// and their share of the whole matrix times v is added to `image`.
+struct SymmetricStep {
+  Block matrix;
+  Index first, end;
+  const double *old_v, *w, *v;
+  double* image;
 };
 
 // Columns (a, b) become (cosine a + sine b, cosine b - sine a).
@@ -239,10 +248,12 @@ struct Kernels {
   // For each column, adds the squares of it less `mean` times its first entry.
   void (*add_squared_deviations)(const Block& a, const double* mean, double* out);
   void (*reduce_columns)(const ReductionStep& step);
-  // Applies them in order to kPacksPerStep * lanes rows.
-  void (*rotate)(const Rotation* rotations, Index count, double* strip, Index stride);
-
-  // `present` is 1 or 0 for each entry, or with a stride of zero for each whole row.
+    void (*reduce_symmetric)(const SymmetricStep& step);
+  // These apply them, or undo them, on adjacent columns of kPacksPerStep * lanes rows. Reflector k
+  // is zero up to entry k.
+  void (*reflect_strip)(const Block& reflectors, const double* taus, bool undoes, double* strip);
+  void (*rotate)(const Rotation* rotations, Index count, bool undoes, double* strip);
+// `present` is 1 or 0 for each entry, or with a stride of zero for each whole row.
   void (*find_gaps)(const Block& values, double nodata, bool nan_is_gap, double* present,
                     Index present_stride);
   void (*clear_gaps)(const Block& values, const double* present, Index present_stride);

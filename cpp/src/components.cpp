@@ -7,6 +7,7 @@
 #include "runtime/pool.h"
 #include "src/sample_scores.h"
 #include "src/svd.h"
+#include "src/symmetric.h"
 
 namespace lsqcore {
 namespace {
@@ -167,10 +168,14 @@ bool Components::choose_direction(Index k) {
   if (q_ == 1) {
     w = column_of(covariances_, 0);
   } else {
-    Panel square = q_ <= width_ ? cross(covariances_.block(), covariances_.block())
-                                : Panel(covariances_.matrix().transpose());
-    Vector mix = right_svd(std::move(square), 1).vectors.matrix();
-    if (q_ > width_) mix = covariances_.matrix().transpose() * mix;
+    const Block all = covariances_.block();
+    Vector mix;
+    if (q_ <= width_) {
+      mix = eigensystem(cross(all, all)).vectors.first_columns(1).matrix();
+    } else {
+      const auto turned = covariances_.matrix().transpose();
+      mix = turned * right_svd(Panel(turned), 1).vectors.matrix();
+    }
     if (mix.maxCoeff() < -mix.minCoeff()) mix = -mix;
     w.setZero();
     kernels().add_combination(covariances_.block(), mix.data(), w.data());

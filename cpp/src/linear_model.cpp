@@ -99,7 +99,7 @@ std::vector<double> singular_values(const LinearModel& model) {
   }
   if (!root.allFinite()) throw std::range_error("the singular values are beyond float64");
   const Vector values =
-      right_svd(Panel(root.bottomRightCorner(rank - skip, terms - skip).transpose()), 1).values;
+      right_svd(Panel(root.bottomRightCorner(rank - skip, terms - skip).transpose()), 0).values;
   return {values.begin(), values.end()};
 }
 

@@ -25,9 +25,16 @@ Panel product(const Block& from, Index height, const Eigen::Ref<const Matrix>& b
 
 Panel cross(const Block& a, const Block& b) {
   Panel out(a.cols, b.cols);
-  Lookahead none{};
-  kernels().add_cross(a, b, false, out.block(), none);
-  return out;
+    const Index bands = ceil_div(a.cols, 8);
+  const Index pieces = piece_count(static_cast<double>(a.rows * a.cols * b.cols), bands);
+  parallel_for(pieces, [&](Index piece) {
+    const Index first = 8 * piece_start(piece, pieces, bands),
+                count = std::min(8 * piece_start(piece + 1, pieces, bands), a.cols) - first;
+    Lookahead none{};
+    kernels().add_cross(columns_of(a, first, count), b, false,
+                        {out.block().data + first, 0, b.cols, out.block().stride}, none);
+  });
+return out;
 }
 
 // A inv(R) is orthonormal to about the condition times the rounding, so a few rounds settle it.

@@ -31,6 +31,24 @@ Subspace finish(Subspace subspace, const Axes& axes) {
   return subspace;
 }
 
+// Whether no mean exceeds its spread by this factor, so that its rounding is negligible.
+bool centres_well(const Moments& moments, double most) {
+  return (moments.norms.array() == 0 ||
+          moments.means.array().abs() * std::sqrt(moments.counts[0]) < most * moments.norms.array())
+      .all();
+}
+
+Samples centred(Samples samples, const Moments& moments, const Vector& units) {
+  samples.shift = moments.means;
+  if (!units.isOnes(0)) samples.factors = units;
+  return samples;
+}
+
+// For more axes than this, most are likely to need polishing, which then costs what a factor does.
+bool gram_pays(Index rows, Index cols, Index wanted) {
+  return wanted * (rows >= 4 * cols ? 2 : 3) <= cols;
+}
+
 // Of [X | 1], or nothing if a square leaves the range of double.
 std::optional<Matrix> gram_of(const Samples& samples) {
   const Index size = samples.cols() + 1;
@@ -54,15 +72,16 @@ std::optional<Subspace> by_gram(const Samples& samples, const PcaOptions& option
   const Index p = samples.cols();
   const double count = (*gram)(p, p);
   const Vector sums = gram->col(p).head(p), offsets = sums / std::max(count, 1.0);
-  const Matrix centred = gram->topLeftCorner(p, p) - offsets * sums.transpose();
+  const Matrix scatter = gram->topLeftCorner(p, p) - offsets * sums.transpose();
   const Moments moments{Vector::Constant(p, count), samples.shift + offsets,
-                        centred.diagonal().cwiseMax(0.0).cwiseSqrt()};
+                        scatter.diagonal().cwiseMax(0.0).cwiseSqrt()};
   const Index wanted = axis_count(options, moments);
   Subspace subspace = start(moments, options);
   const Vector units = inverse_scales(subspace);
   const double size = gram->diagonal().head(p).cwiseProduct(units.cwiseAbs2()).maxCoeff();
-  const auto axes =
-      axes_from_gram(Panel(units.asDiagonal() * centred * units.asDiagonal()), wanted, size);
+  const Samples exact = centred(samples, moments, units);
+  const auto axes = axes_from_gram(Panel(units.asDiagonal() * scatter * units.asDiagonal()), wanted, size,
+                                   centres_well(moments, 1e5) ? &exact : nullptr);
   return axes ? std::optional(finish(std::move(subspace), *axes)) : std::nullopt;
 }
 
@@ -98,31 +117,22 @@ Subspace by_transpose(const Samples& samples, const PcaOptions& options) {
   const GridView view(wide.view());
   const Samples variables{view, {}};
   std::optional<Axes> axes;
-  if (const auto gram = 2 * wanted <= n ? gram_of(variables) : std::nullopt)
-    axes = axes_from_gram(Panel(gram->topLeftCorner(n, n)), wanted, 0);
+  if (const auto gram = gram_pays(p, n, wanted) ? gram_of(variables) : std::nullopt)
+    axes = axes_from_gram(Panel(gram->topLeftCorner(n, n)), wanted, 0, &variables);
   if (!axes) axes = axes_of(right_svd(centred_factor(variables, false).r, wanted));
   axes->vectors = product(wide, axes->vectors.matrix());
   orthonormalise(axes->vectors);
   return finish(std::move(subspace), *axes);
 }
 
-// Whether the rounding of the means is negligible beside the spread.
-bool centres_well(const Moments& moments) {
-  return (moments.norms.array() == 0 ||
-          moments.means.array().abs() * std::sqrt(moments.counts[0]) < 1e10 * moments.norms.array())
-      .all();
-}
-
-std::optional<Subspace> by_iteration(Samples samples, const PcaOptions& options) {
+std::optional<Subspace> by_iteration(const Samples& samples, const PcaOptions& options) {
   const Moments moments = moments_of(samples, true);
   const Index wanted = axis_count(options, moments);
   Subspace subspace = start(moments, options);
   const Vector units = inverse_scales(subspace);
   const double total = moments.norms.cwiseProduct(units).squaredNorm();
-  if (!(total > 1e-100 && total < 1e100) || !centres_well(moments)) return std::nullopt;
-  samples.shift = moments.means;
-  if (options.standardise) samples.factors = units;
-  const auto axes = axes_by_iteration(samples, wanted, total);
+  if (!(total > 1e-100 && total < 1e100) || !centres_well(moments, 1e10)) return std::nullopt;
+  const auto axes = axes_by_iteration(centred(samples, moments, units), wanted, total);
   return axes ? std::optional(finish(std::move(subspace), *axes)) : std::nullopt;
 }
 
@@ -139,7 +149,7 @@ Subspace pca(const GridView& x, const PcaOptions& options) {
   if (found) return std::move(*found);
   samples.shift_by_medians();
   if (n <= p) return by_transpose(samples, options);
-  if (p <= kMostForWholeGram || (2 * wanted <= p && n >= 4 * p) || gram_iteration_pays(p, wanted))
+  if (p <= kMostForWholeGram || gram_pays(n, p, wanted))
     found = by_gram(samples, options);
   return found ? std::move(*found) : by_factor(samples, options);
 }

@@ -3,11 +3,13 @@
 #include "src/bad_values.h"
 #include "src/factor.h"
 #include "src/model_rows.h"
+#include "src/symmetric.h"
 
 namespace lsqcore {
 namespace {
 
 constexpr double kTolerance = 1e-10;
+constexpr double kPolishable = 1e-6;  // Its square is well within the tolerance.
 constexpr double kLeastRest =
     1e-4;  // A smaller share of the variance cannot be had by subtraction.
 
@@ -17,14 +19,33 @@ double gap_at(const Vector& values, Index k) {
   return k > 0 ? std::min(below, values[k - 1] - values[k]) : below;
 }
 
-// A vector errs by the rounding over its gap. Where the eigenvalue is itself large, a small gap
-// would cost the factor's route nearly as much.
-bool survives_squaring(const Vector& values, Index wanted, double size) {
-  for (Index k = 0; k < wanted; ++k) {
-    if (!(2 * kEpsilon * size < kTolerance * gap_at(values, k) || values[k] > 1e-3 * size))
-      return false;
+// How many of the first vectors survive squaring. Each errs by the rounding over its gap. Where the
+// eigenvalue is itself large, a small gap would cost the factor's route nearly as much.
+Index survivors(const Vector& values, Index wanted, double size, double tolerance = kTolerance) {
+  Index k = 0;
+  while (k < wanted && (2 * kEpsilon * size < tolerance * gap_at(values, k) || values[k] > 1e-3 * size))
+    ++k;
+  return k;
+}
+
+// One step of Newton's method for the axes from `first` on, which squares their error. X'(X v) is
+// as accurate as the factor, and the Gram matrix only serves to solve for the correction.
+void polish(Axes& axes, Index first, const Eigensystem& gram, const Samples& samples) {
+  const Index count = axes.norms.size() - first;
+  const Panel v(axes.vectors.matrix().rightCols(count));
+  const Projection at = project(samples, v, false);
+  const Vector values = at.gram.diagonal().cwiseQuotient(v.matrix().colwise().squaredNorm().transpose());
+  const Panel change(at.pull.matrix() - v.matrix() * values.asDiagonal());
+  gram.vectors.multiply(change, true);
+  for (Index k = 0; k < count; ++k) {
+    change.matrix().col(k).array() /= gram.values[first + k] - gram.values.array();
+    change.matrix()(first + k, k) = 0;
   }
-  return true;
+  gram.vectors.multiply(change, false);
+  axes.vectors.matrix().rightCols(count) += change.matrix();
+  orthonormalise(axes.vectors);
+  axes.norms.tail(count) = values.cwiseSqrt();
+  std::sort(axes.norms.begin(), axes.norms.end(), std::greater());  // Rounding may have swapped ties.
 }
 
 Index block_size(Index wanted) { return round_up(wanted + 2, 6); }
@@ -38,7 +59,9 @@ std::optional<Axes> lanczos(Apply apply, Index p, Index most, Index wanted, doub
   Matrix projected;
   Panel next = random_panel(p, b, 0);
   orthonormalise(next);
-  for (Index size = b; size <= std::min(most, 40 * b); size += b) {
+  const Index steps = std::min<Index>(most / b, 40);
+  double last_excess = HUGE_VAL;
+  for (Index step = 1, size = b; step <= steps; ++step, size += b) {
     blocks.push_back(std::move(next));
     next = apply(blocks.back());
     const auto deflate = [&](bool records) {
@@ -53,20 +76,26 @@ std::optional<Axes> lanczos(Apply apply, Index p, Index most, Index wanted, doub
     };
     projected.conservativeResize(size, size);
     deflate(true);
-    Svd ritz = right_svd(Panel(Matrix(projected.selfadjointView<Eigen::Upper>())), wanted);
+    const Eigensystem ritz = eigensystem(Panel(Matrix(projected.selfadjointView<Eigen::Upper>())));
+    const Panel mixes = ritz.vectors.first_columns(wanted);
     // All that a Ritz vector misses by lies in what the last block leaves.
     const Vector misses =
-        product(next, ritz.vectors.matrix().bottomRows(b)).matrix().colwise().norm();
-    bool is_done = true;
-    for (Index k = 0; k < wanted; ++k)
-      is_done &= misses[k] <=
-                 std::max(kTolerance * gap_at(ritz.values, k), 16 * kEpsilon * ritz.values[0]);
-    if (is_done) {
-      if (!survives_squaring(ritz.values, wanted, std::max(least_size, ritz.values[0])))
-        return std::nullopt;
-      Panel vectors(p, wanted);
+        product(next, mixes.matrix().bottomRows(b)).matrix().colwise().norm();
+        double excess = 0;  // The logarithm of the worst miss over what is allowed.
+    for (Index k = 0; k < wanted; ++k) {
+      const double allowed = std::max(kTolerance * gap_at(ritz.values, k), 16 * kEpsilon * ritz.values[0]);
+      if (!(misses[k] <= allowed)) excess = std::max(excess, std::log(misses[k] / allowed) + 1e-9);
+    }
+    // Gaps mostly narrow from here on, and convergence seldom more than triples its pace.
+    const double pace = std::max(std::exchange(last_excess, excess) - excess, 0.4);
+    if ((excess == 0 || step >= 3) &&
+        survivors(ritz.values, wanted, std::max(least_size, ritz.values[0])) < wanted)
+      return std::nullopt;
+    if (step >= 4 && excess > 3 * pace * static_cast<double>(steps - step)) return std::nullopt;
+    if (excess == 0) {
+Panel vectors(p, wanted);
       for (std::size_t j = 0; j < blocks.size(); ++j)
-        vectors.matrix() += product(blocks[j], ritz.vectors.matrix().middleRows(j * b, b)).matrix();
+        vectors.matrix() += product(blocks[j], mixes.matrix().middleRows(j * b, b)).matrix();
       return Axes{ritz.values.head(wanted).cwiseSqrt(), std::move(vectors), 0};
     }
     // Once the data are exhausted what is left is rounding, and may lie wholly in the old blocks.
@@ -84,26 +113,29 @@ Axes axes_of(Svd svd) {
           row_norm(svd.values.data() + wanted, svd.values.size() - wanted, 1)};
 }
 
-std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size) {
+std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const Samples* samples) {
   const double total = gram.matrix().trace();
-  if (total > 1e-100 && total < 1e100 && gram_iteration_pays(gram.rows(), wanted)) {
+  if (total > 1e-100 && total < 1e100 && gram.rows() >= 14 * block_size(wanted)) {
     const auto apply = [&](const Panel& v) { return product(gram, v.matrix()); };
     std::optional<Axes> axes = lanczos(apply, gram.rows(), 2 * gram.rows() / 3, wanted, size);
     const double rest = axes ? total - axes->norms.squaredNorm() : 0;
     if (rest > kLeastRest * total) return axes->residual_norm = std::sqrt(rest), std::move(axes);
   }
-  Svd svd = right_svd(std::move(gram), wanted);
-  size = std::max(size, svd.values[0]);
-  const Index rest = svd.values.size() - wanted;
-  const double doubt = 2 * kEpsilon * size * std::sqrt(static_cast<double>(rest));
-  if (!survives_squaring(svd.values, wanted, size) ||
-      doubt > kTolerance * svd.values.tail(rest).sum())
+    const Eigensystem system = eigensystem(std::move(gram));
+  const Vector& values = system.values;
+  size = std::max(size, values[0]);
+  const Index others = values.size() - wanted;
+  const double rest = values.tail(others).sum(),
+               doubt = 2 * kEpsilon * size * std::sqrt(static_cast<double>(others));
+  if (survivors(values, wanted, size, samples != nullptr ? kPolishable : kTolerance) < wanted ||
+      doubt > kTolerance * rest)
     return std::nullopt;
-  svd.values = svd.values.cwiseSqrt();
-  return axes_of(std::move(svd));
+  Axes axes{values.head(wanted).cwiseSqrt(), system.vectors.first_columns(wanted), std::sqrt(rest)};
+  const Index sound = survivors(values, wanted, size);
+  if (sound < wanted) polish(axes, sound, system, *samples);
+  return axes;
 }
 
-bool gram_iteration_pays(Index size, Index wanted) { return size >= 10 * block_size(wanted); }
 
 bool iteration_pays(Index rows, Index cols, Index wanted) {
   return std::min(rows, cols) >= 200 + 24 * block_size(wanted);

@@ -15,13 +15,12 @@ Axes axes_of(Svd svd);
 
 // Squaring loses the digits of small axes. These two give nothing unless those wanted, and the
 // variance left over, are right to 1e-10. `size` is the largest entry that the Gram matrix's
-// rounding is relative to.
-std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size);
+// rounding is relative to. Unless `samples` is null, a pass over them wins lost digits back.
+std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const Samples* samples);
 // Block Lanczos, for a few axes of a large table with this sum of squares. It also gives up once it
 // has cost about as much as a direct route.
 std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total);
 bool iteration_pays(Index rows, Index cols, Index wanted);
-bool gram_iteration_pays(Index size, Index wanted);  // Then axes_from_gram needs no full SVD.
 
 // R, such that R'R is the Gram matrix of the shifted samples. With `centre`, of the centred ones.
 struct CentredFactor {
