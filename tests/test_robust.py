@@ -219,7 +219,7 @@ def test_biweight(rng):
         lq.biweight([1], 0)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", [*range(5), 19, 27, 51, 53])  # Some need a third basis.
 def test_wild_candidates_do_not_pass_for_exact_fits(seed):
     rng = np.random.default_rng(seed)
     skewed, even, noise = rng.lognormal(0, 1.5, 500), np.arange(500.0), rng.normal(0, 0.05, 500)
@@ -230,6 +230,7 @@ def test_wild_candidates_do_not_pass_for_exact_fits(seed):
         (even, start, 10),
     ):
         fit = lq.polyfit(x, truth + noise, degree, loss="biweight", nan_policy="omit")
+        assert fit.converged
         assert fit.scale == pytest.approx(0.05, rel=0.4)
 
 

@@ -75,6 +75,16 @@ class OffsetSum {
     }
   }
 
+  LSQCORE_INLINE void add_product(Pack a, Pack b) {
+    if constexpr (kFusedMultiplyAdd) {
+      const Pack before = sum_;
+      sum_ = multiply_add(a, b, before);
+      low_ = low_ + multiply_add(a, b, before - sum_);
+    } else {
+      add_product(a, b, 0.0);
+    }
+  }
+
   // For a product that is itself at the level of rounding error.
   LSQCORE_INLINE void add_small_product(Pack a, Pack b) { low_ = multiply_add(a, b, low_); }
 

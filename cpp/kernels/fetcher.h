@@ -3,14 +3,15 @@
 
 namespace lsqcore::LSQCORE_ISA {
 
-// One loop's share of a Lookahead.
+// One loop's share of a Lookahead. A loop over several columns takes as many shares.
 class Fetcher {
  public:
-  LSQCORE_INLINE Fetcher(Lookahead& lookahead, const void* idle, Index iterations)
+  LSQCORE_INLINE Fetcher(Lookahead& lookahead, const void* idle, Index iterations,
+                         Index columns = 1)
       : address_(static_cast<const char*>(idle)) {
     if (lookahead.next == lookahead.end) return;
     Span& span = *lookahead.next;
-    const Index bytes = lesser(span.bytes, lookahead.pace);
+    const Index bytes = lesser(span.bytes, lookahead.pace * columns);
     address_ = span.begin;
     step_ = static_cast<unsigned>(bytes + iterations - 1) / static_cast<unsigned>(iterations);
     span = {span.begin + bytes, span.bytes - bytes};

@@ -144,11 +144,10 @@ class LaneGroup {
 
   void refine(Index j, const ErrorModel<Pack>& model) const {
     Pack *x = x_ + j * p_, *change = at_.gradient, rss = 0.0;
-    for (Index k = 0; k < p_; ++k) at_.temporary[k] = change[k] = at_.gradient_low[k] = 0.0;
+    for (Index k = 0; k < p_; ++k) change[k] = at_.gradient_low[k] = 0.0;
     for (Index i = 0; i < at_.rows; i += kLanes) Pack(0.0).store(at_.r_low + i);
-    residual<Pack>({columns(p_), nullptr, norms_, x, at_.temporary,
-                    at_.block + (p_ + j) * at_.stride, at_.r_low,
-                    weighted_ ? at_.leftover : nullptr, change, at_.gradient_low, &rss,
+    residual<Pack>({columns(p_), nullptr, norms_, x, nullptr, at_.block + (p_ + j) * at_.stride,
+                    at_.r_low, weighted_ ? at_.leftover : nullptr, change, at_.gradient_low, &rss,
                     step_.lookahead});
     solve_transposed(triangle(), change);
     Pack step_square = 0.0;

@@ -1,4 +1,5 @@
-// Converts a strided array of any scalar type to column-major doubles.
+// Converts a strided array of any scalar type to column-major doubles, less a shift for each column
+// unless `shifts` is null.
 #pragma once
 #include <cstring>
 
@@ -34,67 +35,105 @@ LSQCORE_INLINE Pack read_pack(const char* address) {
   return Pack::load(values);
 }
 
-// Transposes square tiles in registers. The last tile of each direction overlaps the one before.
-template <class T>
-void load_contiguous_rows(const MatrixView& from, double* to, Index stride) {
-  // The processor cannot foresee this order of access.
-  const Index ahead = from.cols > 128 ? kLanes : 48;
-  const char* data = static_cast<const char*>(from.data);
-  const Index rows = from.rows, cols = from.cols, row_stride = from.row_stride;
-  for (Index next_row = 0; next_row < rows; next_row += kLanes) {
-    const Index i = lesser(next_row, rows - kLanes);
-    for (Index next_col = 0; next_col < cols; next_col += kLanes) {
-      const Index k = lesser(next_col, cols - kLanes);
-      const char* corner = data + i * row_stride + k * Index{sizeof(T)};
-      Pack tile[kLanes];
-      LSQCORE_UNROLL
-      for (int u = 0; u < kLanes; ++u) tile[u] = read_pack<T>(corner + u * row_stride);
-      LSQCORE_UNROLL
-      for (int u = 0; u < kLanes; ++u) prefetch(corner + (u + ahead) * row_stride);
-      transpose(tile);
-      LSQCORE_UNROLL
-      for (int u = 0; u < kLanes; ++u) tile[u].store(to + (k + u) * stride + i);
-    }
-  }
+template <class T, std::size_t... Lane>
+LSQCORE_INLINE Pack gather(const char* address, Index step, std::index_sequence<Lane...>) {
+  return Pack::of(Packet{read<T>(address + Index{Lane} * step)...});
 }
 
-template <class T>
-void load_as(const MatrixView& from, double* to, Index stride) {
-  constexpr Index kSize = sizeof(T);
-  const Index rows = from.rows, row_stride = from.row_stride;
-  const bool swapped = from.byte_swapped;
-  if (!swapped && from.col_stride == kSize && rows >= kLanes && from.cols >= kLanes) {
-    return load_contiguous_rows<T>(from, to, stride);
-  }
-  const auto size_of = [](Index step) { return step < 0 ? -step : step; };
-  // Where the entries of a row lie together, a band of rows at a time reads memory in order.
-  const bool by_rows = from.cols > 3 && size_of(row_stride) > size_of(from.col_stride);
-  const Index band = by_rows ? 16 : rows;
-  for (Index first = 0; first < rows; first += band) {
-    const Index count = lesser(band, rows - first);
-    for (Index k = 0; k < from.cols; ++k) {
-      const char* in =
-          static_cast<const char*>(from.data) + first * row_stride + k * from.col_stride;
-      double* __restrict out = to + k * stride + first;
-      if (swapped) {
-        for (Index i = 0; i < count; ++i) out[i] = read_swapped<T>(in + i * row_stride);
-      } else if (row_stride == kSize) {
-        for (Index i = 0; i < count; ++i) out[i] = read<T>(in + i * kSize);
+// Transposes square tiles in registers, `Rows` rows at a time. The last tile of each direction
+// overlaps the one before.
+template <class T, int Rows>
+void load_contiguous_rows(const MatrixView& from, const double* shifts, double* to, Index stride) {
+  constexpr Index kTileBytes = Rows * kLanes * sizeof(T);
+  const char* data = static_cast<const char*>(from.data);
+  const Index rows = from.rows, cols = from.cols, row_stride = from.row_stride;
+  // The processor cannot foresee this order of access, so later rows are fetched from left to
+  // right.
+  const Index ahead = (cols > 128 ? Rows : 48) * row_stride;
+  const bool is_dense =
+      cols <= 128 && row_stride > 0 && row_stride <= (cols + kLanes) * Index{sizeof(T)};
+  for (Index next_row = 0; next_row < rows; next_row += Rows) {
+    const Index i = lesser(next_row, rows - Rows);
+    const char* later = data + i * row_stride + ahead;
+    for (Index next_col = 0; next_col < cols; next_col += kLanes, later += kTileBytes) {
+      const Index k = lesser(next_col, cols - kLanes);
+      const char* corner = data + i * row_stride + k * Index{sizeof(T)};
+      const Pack shift = shifts != nullptr ? Pack::load(shifts + k) : 0.0;
+      if (is_dense) {
+        LSQCORE_UNROLL
+        for (Index byte = 0; byte < kTileBytes; byte += 64) prefetch(later + byte);
       } else {
-        for (Index i = 0; i < count; ++i) out[i] = read<T>(in + i * row_stride);
+        LSQCORE_UNROLL
+        for (int u = 0; u < Rows; ++u) prefetch(corner + ahead + u * row_stride);
+      }
+      LSQCORE_UNROLL
+      for (int top = 0; top < Rows; top += kLanes) {
+        Pack tile[kLanes];
+        LSQCORE_UNROLL
+        for (int u = 0; u < kLanes; ++u)
+          tile[u] = read_pack<T>(corner + (top + u) * row_stride) - shift;
+        transpose(tile);
+        LSQCORE_UNROLL
+        for (int u = 0; u < kLanes; ++u) tile[u].store(to + (k + u) * stride + i + top);
       }
     }
   }
 }
 
-inline void load(const MatrixView& from, double* to, Index stride) {
+template <class T>
+void load_as(const MatrixView& from, const double* shifts, double* to, Index stride) {
+  constexpr Index kSize = sizeof(T);
+  const Index rows = from.rows, row_stride = from.row_stride;
+  const bool swapped = from.byte_swapped;
+  if (!swapped && from.col_stride == kSize && rows >= kLanes && from.cols >= kLanes) {
+    // Eight rows fill a cache line of each column.
+    return rows >= 8 ? load_contiguous_rows<T, 8>(from, shifts, to, stride)
+                     : load_contiguous_rows<T, kLanes>(from, shifts, to, stride);
+  }
+  const auto size_of = [](Index step) { return step < 0 ? -step : step; };
+  // Where the entries of a row lie together, a band of rows at a time reads memory in order.
+  const bool by_rows = from.cols > 3 && size_of(row_stride) > size_of(from.col_stride);
+  const Index band = by_rows ? 16 : rows;
+  // Of the next band, to fetch with each column.
+  const Index lines = by_rows && row_stride > 0 && row_stride <= 32 * from.cols
+                          ? (row_stride - 1) / (4 * from.cols) + 1
+                          : 0;
+  for (Index first = 0; first < rows; first += band) {
+    const char* next_band = static_cast<const char*>(from.data) + (first + band) * row_stride;
+    const Index count = lesser(band, rows - first);
+    for (Index k = 0; k < from.cols; ++k) {
+      const char* in =
+          static_cast<const char*>(from.data) + first * row_stride + k * from.col_stride;
+      double* __restrict out = to + k * stride + first;
+      const double shift = shifts != nullptr ? shifts[k] : 0;
+      for (Index line = 0; line < lines; ++line) prefetch(next_band + (k * lines + line) * 64);
+      if (swapped) {
+        for (Index i = 0; i < count; ++i) out[i] = read_swapped<T>(in + i * row_stride) - shift;
+      } else if (row_stride == kSize) {
+        for (Index i = 0; i < count; ++i) out[i] = read<T>(in + i * kSize) - shift;
+      } else {
+        Index i = 0;
+        for (; i + kLanes <= count; i += kLanes)
+          (gather<T>(in + i * row_stride, row_stride, std::make_index_sequence<kLanes>()) - shift)
+              .store(out + i);
+        for (; i < count; ++i) out[i] = read<T>(in + i * row_stride) - shift;
+      }
+    }
+  }
+}
+
+inline void load_shifted(const MatrixView& from, const double* shifts, double* to, Index stride) {
   // In the order of Scalar.
   static constexpr decltype(&load_as<double>) kLoaders[] = {
       load_as<Truth>,         load_as<std::int8_t>,  load_as<std::int16_t>,  load_as<std::int32_t>,
       load_as<std::int64_t>,  load_as<std::uint8_t>, load_as<std::uint16_t>, load_as<std::uint32_t>,
       load_as<std::uint64_t>, load_as<Eigen::half>,  load_as<float>,         load_as<double>,
       load_as<long double>};
-  kLoaders[static_cast<int>(from.scalar)](from, to, stride);
+  kLoaders[static_cast<int>(from.scalar)](from, shifts, to, stride);
+}
+
+inline void load(const MatrixView& from, double* to, Index stride) {
+  load_shifted(from, nullptr, to, stride);
 }
 
 }  // namespace lsqcore::LSQCORE_ISA

@@ -115,6 +115,17 @@ LSQCORE_INLINE void transpose(Pack (&square)[kLanes]) {
   }
 }
 
+// Lane u is the sum of packs[u], which is overwritten.
+LSQCORE_INLINE Pack sum_each(Pack (&packs)[kLanes]) {
+  transpose(packs);
+  LSQCORE_UNROLL
+  for (int width = kLanes / 2; width > 0; width /= 2) {
+    LSQCORE_UNROLL
+    for (int u = 0; u < width; ++u) packs[u] = packs[u] + packs[u + width];
+  }
+  return packs[0];
+}
+
 // Stops GCC from loading a value afresh for each product that uses it.
 LSQCORE_INLINE void keep_in_register([[maybe_unused]] Pack& a) {
 #if EIGEN_ARCH_x86_64

@@ -17,7 +17,8 @@ LSQCORE_INLINE void cross_tile(const Block a, Index first, const double* b, Inde
     for (int j = 0; j < Cols; ++j) sums[j][u] = 0.0;
   }
   LSQCORE_UNROLL
-  for (int j = 0; j < Cols; ++j) prefetch(reinterpret_cast<const char*>(out + j * out_stride + first));
+  for (int j = 0; j < Cols; ++j)
+    prefetch(reinterpret_cast<const char*>(out + j * out_stride + first));
   for (Index i = 0; i < a.rows; i += kLanes) {
     Pack right[Cols];
     LSQCORE_UNROLL
@@ -33,15 +34,9 @@ LSQCORE_INLINE void cross_tile(const Block a, Index first, const double* b, Inde
   constexpr double kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
   LSQCORE_UNROLL
   for (int j = 0; j < Cols; ++j) {
-    transpose(sums[j]);
-    LSQCORE_UNROLL
-    for (int width = kLanes / 2; width > 0; width /= 2) {
-      LSQCORE_UNROLL
-      for (int u = 0; u < width; ++u) sums[j][u] = sums[j][u] + sums[j][u + width];
-    }
     double* to = out + j * out_stride + first;
     (Pack::load(to) +
-     where_less(Pack::load(kNumbers), static_cast<double>(a.cols - first), sums[j][0]))
+     where_less(Pack::load(kNumbers), static_cast<double>(a.cols - first), sum_each(sums[j])))
         .store(to);
   }
 }

@@ -33,12 +33,14 @@ LSQCORE_INLINE void reduce_symmetric_columns(const SymmetricStep s, Index j) {
   for (int u = 0; u < Cols; ++u)
     minus_old_v[u] = -s.old_v[j + u], minus_w[u] = -s.w[j + u], v[u] = s.v[j + u], dots[u] = 0.0;
   const auto visit = [&](Index i, bool is_mirrored) {
-    const Pack old_v = Pack::load(s.old_v + i), w = Pack::load(s.w + i), v_here = Pack::load(s.v + i);
+    const Pack old_v = Pack::load(s.old_v + i), w = Pack::load(s.w + i),
+               v_here = Pack::load(s.v + i);
     Pack image = Pack::load(s.image + i);
     LSQCORE_UNROLL
     for (int u = 0; u < Cols; ++u) {
       double* at = s.matrix.data + (j + u) * s.matrix.stride + i;
-      const Pack entry = multiply_add(old_v, minus_w[u], multiply_add(w, minus_old_v[u], Pack::load(at)));
+      const Pack entry =
+          multiply_add(old_v, minus_w[u], multiply_add(w, minus_old_v[u], Pack::load(at)));
       entry.store(at);
       dots[u] = multiply_add(entry, v_here, dots[u]);
       image = multiply_add(entry, v[u], image);

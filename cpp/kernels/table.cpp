@@ -38,6 +38,7 @@ constexpr Kernels make_table() {
   table.name = LSQCORE_NAME(LSQCORE_ISA);
   table.lanes = kLanes;
   table.load = load;
+  table.load_shifted = load_shifted;
   table.scale_rows = scale_rows;
   table.square_norms = square_norms<double>;
   table.root_weights = root_weights;

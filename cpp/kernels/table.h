@@ -105,7 +105,7 @@ struct ResidualStep {
   const double* a_low;  // Low words of A, laid out like it, or null.
   const Entry* norms;   // Of the columns of `a`.
   const Entry* x;
-  const Entry* x_low;
+  const Entry* x_low;     // Or null.
   double* r;              // b on entry.
   double* r_low;          // Low words of b on entry.
   const double* weights;  // Each in [0, 4], or null.
@@ -130,8 +130,8 @@ struct LaneStep {
 };
 
 // One step towards a bidiagonal matrix. Column j loses row[j] times `pending`, and is reflected by
-// I - tau v v', where v[top] = 1. Its entry `top` goes to row[j], and for j >= skipped that times the
-// column is added to `image`.
+// I - tau v v', where v[top] = 1. Its entry `top` goes to row[j], and for j >= skipped that times
+// the column is added to `image`.
 struct ReductionStep {
   Block columns;
   Index top, skipped;
@@ -141,8 +141,8 @@ struct ReductionStep {
   double *row, *image;
 };
 
-// One step towards a tridiagonal matrix. Some columns of its lower triangle lose old_v w' + w old_v',
-// and their share of the whole matrix times v is added to `image`.
+// One step towards a tridiagonal matrix. Some columns of its lower triangle lose old_v w' + w
+// old_v', and their share of the whole matrix times v is added to `image`.
 struct SymmetricStep {
   Block matrix;
   Index first, end;
@@ -184,6 +184,8 @@ struct Kernels {
 
   // Converts `from` to column-major doubles.
   void (*load)(const MatrixView& from, double* to, Index stride);
+  // Also subtracts one number from each column, unless `shifts` is null.
+  void (*load_shifted)(const MatrixView& from, const double* shifts, double* to, Index stride);
   // `out` may be the block itself.
   void (*scale_rows)(const Block& block, const double* factors, double* out, Index out_stride);
   void (*square_norms)(const Block& block, double* squares);
@@ -194,7 +196,7 @@ struct Kernels {
 
   Extremes (*extremes)(const double* values, Index rows);
 
-  // Subtracts one number from each column.
+  // Subtracts one number from each column, and unless `low` is null keeps the rounding error.
   void (*shift_columns)(const Block& block, double* low, const double* shifts);
   // Column k of `table` becomes Q[k](x).
   void (*polynomials)(const double* x, const Recurrence& recurrence, const Block& table,
@@ -248,12 +250,12 @@ struct Kernels {
   // For each column, adds the squares of it less `mean` times its first entry.
   void (*add_squared_deviations)(const Block& a, const double* mean, double* out);
   void (*reduce_columns)(const ReductionStep& step);
-    void (*reduce_symmetric)(const SymmetricStep& step);
+  void (*reduce_symmetric)(const SymmetricStep& step);
   // These apply them, or undo them, on adjacent columns of kPacksPerStep * lanes rows. Reflector k
   // is zero up to entry k.
   void (*reflect_strip)(const Block& reflectors, const double* taus, bool undoes, double* strip);
   void (*rotate)(const Rotation* rotations, Index count, bool undoes, double* strip);
-// `present` is 1 or 0 for each entry, or with a stride of zero for each whole row.
+  // `present` is 1 or 0 for each entry, or with a stride of zero for each whole row.
   void (*find_gaps)(const Block& values, double nodata, bool nan_is_gap, double* present,
                     Index present_stride);
   void (*clear_gaps)(const Block& values, const double* present, Index present_stride);

@@ -51,17 +51,20 @@ void Components::sweep(const double* along, double* t, double* sum) {
   const Index pieces = piece_count(static_cast<double>(width_ * rows_.cols),
                                    std::min<Index>(ceil_div(rows_.cols, 32), 16));
   if (partial_sums_.cols() < pieces - 1) partial_sums_ = Panel(width_, pieces - 1);
-  parallel_for(pieces, [&](Index piece) {
+  is_backward_ = !is_backward_;  // The rows read last are the likeliest to be in cache.
+  parallel_for(pieces, [&](Index task) {
+    const Index piece = is_backward_ ? pieces - 1 - task : task;
     double* to = piece == 0 ? sum : column_of(partial_sums_, piece - 1).data();
     std::fill_n(to, width_, 0.0);
     for (Index g = piece_start(piece, pieces, groups); g < piece_start(piece + 1, pieces, groups);
          ++g) {
       const Index first = g * group, end = std::min(first + group, rows_.cols);
       const Block some = columns_of(rows_, first, end - first);
-      if (along != nullptr) kernel.dots(some, along, t + first);
+      const bool is_held = first >= first_held_ && end <= first_held_ + held_;
+      if (along != nullptr && !is_held) kernel.dots(some, along, t + first);
       for (Index i = std::max(first, first_held_); i < std::min(end, first_held_ + held_); ++i)
         t[i] = 0;
-      kernel.add_combination(some, t + first, to);
+      if (!is_held) kernel.add_combination(some, t + first, to);
     }
   });
   for (Index piece = 1; piece < pieces; ++piece)

@@ -46,6 +46,7 @@ class Components {
   Matrix y_loadings_, residual_norms_;
   Vector score_norms_, overlap_;
   double renewed_size_ = 0;
+  bool is_backward_ = false;
 };
 
 }  // namespace lsqcore

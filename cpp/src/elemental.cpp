@@ -19,10 +19,10 @@ double unit_of(const Design& design, Index k) {
   return zeros == a.rows ? 1 : ranked_size(column, (zeros + a.rows - 1) / 2);
 }
 
-void start(Index cols, Matrix& free, Vector& x) {
-  free.setZero(cols, cols + 1);
-  free.diagonal().setOnes();
-  x.setZero(cols);
+void start(Index cols, Panel& free) {
+  if (free.cols() != cols + 2) free = Panel(cols + 1, cols + 2);
+  free.matrix().setIdentity();
+  free.matrix()(cols, cols) = -1;
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ ElementalFits::ElementalFits(const Design& design, const Response& response)
   for (Index k = 0; k < a.cols; ++k) units_[k] = 1 / unit_of(design, k);
   for (Index i = 0, filled = 0; filled < response.y.count; ++i) {
     if (std::isnan(response.y.values[i])) continue;
-    double *row = &rows_(0, filled++), largest = 0;
+    double *row = &rows_.matrix()(0, filled++), largest = 0;
     for (Index k = 0; k < a.cols; ++k)
       largest = std::max(largest, std::abs(row[k] = a.data[k * a.stride + i] * units_[k]));
     row[a.cols] = response.y.values[i];
@@ -45,43 +45,39 @@ ElementalFits::ElementalFits(const Design& design, const Response& response)
     const double shrink = is_usable ? 1 / largest : 0;
     for (Index k = 0; k <= a.cols; ++k) row[k] *= shrink;
   }
-  Matrix free;
-  Vector x;
-  start(a.cols, free, x);
-  for (Index i = 0; i < rows_.cols() && rank_ < a.cols; ++i) rank_ += take(i, rank_, free, x);
+  Panel free;
+  start(a.cols, free);
+  for (Index i = 0; i < rows_.cols() && rank_ < a.cols; ++i) rank_ += take(i, rank_, free);
 }
 
-// x fits the rows taken so far, and the leading columns of `free` span the changes that keep it so.
-// This is Gaussian elimination, with a pivot chosen among those columns.
-bool ElementalFits::take(Index row, Index taken, Matrix& free, Vector& x) const {
-  const Index cols = x.size(), last = cols - taken - 1;
-  const double* a = &rows_(0, row);
-  double* effects = &free(0, cols);
-  Index pivot = 0;
-  for (Index j = 0; j <= last; ++j) {
-    effects[j] = std::inner_product(a, a + cols, &free(0, j), 0.0);
-    pivot = std::abs(effects[j]) > std::abs(effects[pivot]) ? j : pivot;
-  }
-  if (!(std::abs(effects[pivot]) > kIndependent)) return false;
-  double *direction = &free(0, last), inverse = 1 / effects[pivot];
-  std::swap_ranges(direction, direction + cols, &free(0, pivot));
-  effects[pivot] = effects[last];
-  const auto add = [&](double* to, double multiple) {
-    for (Index k = 0; k < cols; ++k) to[k] += multiple * direction[k];
+// Column `cols` of `free` is [x; -1], where x fits the rows taken so far. The columns from `taken`
+// up to it span the changes that keep it so, and the last is scratch. This is Gaussian elimination,
+// with a pivot chosen among those changes.
+bool ElementalFits::take(Index row, Index taken, Panel& free) const {
+  const Index cols = units_.size(), count = cols - taken;
+  const auto columns = [&](Index first, Index number) {
+    return columns_of(free.block(), first, number);
   };
-  add(x.data(), (a[cols] - std::inner_product(a, a + cols, x.data(), 0.0)) * inverse);
-  for (Index j = 0; j < last; ++j) add(&free(0, j), -effects[j] * inverse);
+  auto all = free.matrix();
+  auto effects = all.col(cols + 1).head(count + 1);
+  kernels().dots(columns(taken, count + 1), &rows_.matrix()(0, row), effects.data());
+  Index pivot = 0;
+  if (!(effects.head(count).cwiseAbs().maxCoeff(&pivot) > kIndependent)) return false;
+  all.col(taken).swap(all.col(taken + pivot));
+  std::swap(effects[0], effects[pivot]);
+  effects *= -1 / effects[0];
+  kernels().product(columns(taken, 1), &effects[1], 1, true, columns(taken + 1, count));
   if (cols > 100) checkpoint();
   return true;
 }
 
-void ElementalFits::draw(Random& random, Matrix& free, Vector& x) const {
+void ElementalFits::draw(Random& random, Panel& free, Vector& x) const {
   const Index count = rows_.cols();
-  start(units_.size(), free, x);
+  start(units_.size(), free);
   Index taken = 0;
   const auto take_point = [&](Index row) {
-    taken += take(row, taken, free, x);
-    if (is_paired_ && taken < rank_) taken += take(row ^ 1, taken, free, x);
+    taken += take(row, taken, free);
+    if (is_paired_ && taken < rank_) taken += take(row ^ 1, taken, free);
   };
   for (Index tries = 0; tries < 4 * rank_ && taken < rank_; ++tries)
     take_point(random.below(count));
@@ -90,7 +86,7 @@ void ElementalFits::draw(Random& random, Matrix& free, Vector& x) const {
     while (std::gcd(step, count) > 1) ++step;
     for (Index i = 0; i < count && taken < rank_; ++i, row = (row + step) % count) take_point(row);
   }
-  x.array() *= units_.array();
+  x = free.matrix().col(units_.size()).head(units_.size()).cwiseProduct(units_);
 }
 
 }  // namespace lsqcore

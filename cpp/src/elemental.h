@@ -1,6 +1,7 @@
 // Exact fits through as few random rows as determine them.
 #pragma once
 #include "src/linear_irls.h"
+#include "src/panel.h"
 #include "src/random.h"
 
 namespace lsqcore {
@@ -16,12 +17,12 @@ class ElementalFits {
   Index rank() const { return rank_; }
 
   // `free` is scratch.
-  void draw(Random& random, Matrix& free, Vector& x) const;
+  void draw(Random& random, Panel& free, Vector& x) const;
 
  private:
-  bool take(Index row, Index taken, Matrix& free, Vector& x) const;
+  bool take(Index row, Index taken, Panel& free) const;
 
-  Matrix rows_;  // A column for each row that is not left out: its balanced terms, then its y.
+  Panel rows_;  // A column for each row that is not left out: its balanced terms, then its y.
   Vector units_;
   bool is_paired_;
   Index rank_ = 0;

@@ -87,7 +87,7 @@ class Searcher {
   const ElementalFits& fits_;
   LinearIrls model_;
   Irls irls_;
-  Matrix free_;
+  Panel free_;
   Vector x_;
 };
 

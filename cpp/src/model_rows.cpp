@@ -3,25 +3,31 @@
 namespace lsqcore {
 namespace {
 
-Block padded_block(Block block) {
-  block.rows = padded(block.rows);
-  return block;
+template <class Value>
+Value* offset(Value* pointer, Index count) {
+  return pointer != nullptr ? pointer + count : nullptr;
 }
 
-double* offset(double* pointer, Index count) {
-  return pointer != nullptr ? pointer + count : nullptr;
+// load(shifts) fills `out`. It does the shifting too, unless the low words are wanted.
+template <class Load>
+void load_less(const double* shifts, const Block& out, double* low, Load load) {
+  load(low == nullptr ? shifts : nullptr);
+  if (low != nullptr && shifts != nullptr)
+    kernels().shift_columns({out.data, padded(out.rows), out.cols, out.stride}, low, shifts);
 }
 
 }  // namespace
 
-void load_points(const Points& points, Index row, Index first, const Block& out) {
+void load_points(const Points& points, Index row, Index first, const Block& out,
+                 const double* shifts) {
   Index start = 0;
   for (const GridView& view : points) {
     const Index begin = std::max(first, start),
                 end = std::min(first + out.cols, start + view.cols());
     if (begin < end) {
       load_grid(view, row, begin - start,
-                {out.data + (begin - first) * out.stride, out.rows, end - begin, out.stride});
+                {out.data + (begin - first) * out.stride, out.rows, end - begin, out.stride},
+                offset(shifts, begin - first));
     }
     start += view.cols();
   }
@@ -59,9 +65,8 @@ void ModelRows::fill(Index row, Index col, const Block& out, double* low, double
   if (terms.cols == out.cols) return;
   const Index first = col + terms.cols - terms_, skip = terms.cols * out.stride;
   const Block responses{out.data + skip, out.rows, out.cols - terms.cols, out.stride};
-  load_grid(*y_, row, first, responses);
-  if (basis_.has_constant)
-    kernels().shift_columns(padded_block(responses), offset(low, skip), response_shifts_ + first);
+  load_less(basis_.has_constant ? response_shifts_ + first : nullptr, responses, offset(low, skip),
+            [&](const double* shifts) { load_grid(*y_, row, first, responses, shifts); });
 }
 
 void ModelRows::fill_shifted(Index row, Index col, Block out, double* low) const {
@@ -73,8 +78,8 @@ void ModelRows::fill_shifted(Index row, Index col, Block out, double* low) const
     low = offset(low, out.stride);
     col = 1;
   }
-  load_points(x_, row, col - 1, out);
-  kernels().shift_columns(padded_block(out), low, basis_.shifts.data() + (col - 1));
+  load_less(basis_.shifts.data() + (col - 1), out, low,
+            [&](const double* shifts) { load_points(x_, row, col - 1, out, shifts); });
 }
 
 void ModelRows::fill_polynomials(Index row, Index col, const Block& out, double* low,

@@ -6,7 +6,8 @@
 namespace lsqcore {
 
 // Loads `out.cols` variables from number `first` on.
-void load_points(const Points& points, Index row, Index first, const Block& out);
+void load_points(const Points& points, Index row, Index first, const Block& out,
+                 const double* shifts = nullptr);
 
 // The recurrence of the variable whose coefficients start at `offset`.
 Recurrence recurrence_at(const Basis& basis, Index offset, int degree);

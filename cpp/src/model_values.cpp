@@ -98,16 +98,23 @@ bool evaluate(const LinearModel& model, const Points& x, const GridView* y,
   const Index terms = model.basis.terms(), cols = basis.terms(), n = rows.rows();
   const double work =
       static_cast<double>((terms + 8) * (model.responses + 2)) * (model.cancels ? 30 : 4);
+  // One matrix product fits this many responses. It sums in the order that `combine` does.
+  const Index batch = nesting || model.cancels ? 1 : std::min<Index>(model.responses, 12);
   std::atomic<bool> finite{true};
-  RowPass(rows, cols, (nesting ? nesting->exponents : model.exponents).data(), model.cancels, 4,
-          work)
+  RowPass(rows, cols, (nesting ? nesting->exponents : model.exponents).data(), model.cancels,
+          3 + batch, work)
       .run([&](const BlockVisit& block) {
-        const Words fit{block.spare(0), model.cancels ? block.spare(1) : nullptr};
-        const Words seen{block.spare(2), block.a_low != nullptr ? block.spare(3) : nullptr};
+        const Words seen{block.spare(1), block.a_low != nullptr ? block.spare(2) : nullptr};
         const auto column = [&](double* data) { return Column(data, block.count); };
         for (Index j = 0; j < model.responses; ++j) {
+          const Words fit{block.spare(3 + j % batch), model.cancels ? block.spare(0) : nullptr};
           if (nesting) {
             nesting->combine(block.a, j * terms, fit.high);
+          } else if (batch > 1) {
+            const Block fits{fit.high, block.a.rows, std::min(batch, model.responses - j),
+                             block.a.stride};
+            if (j % batch == 0)
+              kernels().product(block.a, model.high.data() + j * terms, terms, false, fits);
           } else {
             kernels().combine(block.a, block.a_low, model.high.data() + j * terms,
                               model.low.data() + j * terms, fit, block.lookahead);
@@ -133,17 +140,25 @@ bool evaluate(const LinearModel& model, const Points& x, const GridView* y,
 }
 
 void orthonormalise(const LinearModel& model, const BlockVisit& block) {
+  constexpr Index kPanel = 6;
   const Index rank = model.rank, rows = block.a.rows;
+  const auto found = [&](Index first, Index count) {
+    return Block{block.spare(first), rows, count, block.a.stride};
+  };
   for (Index k = 0; k < rank; ++k) {
+    const Index first = k / kPanel * kPanel;
     const int term = model.triangle_terms[k];
     const double* r = model.triangle.data() + k * rank;
-    double* q = block.spare(k);
-    double* a = block.spare(rank);
-    std::copy_n(block.a.data + term * block.a.stride, rows, a);
-    scale_by_power_of_two(a, rows, model.exponents[term] - model.triangle_exponents[k]);
-    kernels().combine({block.spare(0), rows, k, block.a.stride}, nullptr, r, nullptr, {q, nullptr},
-                      block.lookahead);
-    Column(q, rows) = (Column(a, rows) - Column(q, rows)) * (1 / r[k]);
+    if (k == first)
+      kernels().product(found(0, k), r, rank, false, found(k, std::min(kPanel, rank - k)));
+    kernels().add_combination(found(first, k - first), r + first, block.spare(k));
+    double* a = block.a.data + term * block.a.stride;
+    if (const int change = model.exponents[term] - model.triangle_exponents[k]; change != 0) {
+      a = std::copy_n(a, rows, block.spare(rank)) - rows;
+      scale_by_power_of_two(a, rows, change);
+    }
+    Column q(block.spare(k), rows);
+    q = (Column(a, rows) - q) * (1 / r[k]);
   }
 }
 
@@ -156,9 +171,7 @@ bool evaluate_leverage(const LinearModel& model, const Points& x, double* out) {
       .run([&](const BlockVisit& block) {
         Column leverage(out + block.row, block.count);
         leverage = 0;
-        for (Index k = 0; k < terms; ++k)
-          leverage += 0 * Column(block.a.data + k * block.a.stride, block.count);
-        if (leverage.hasNaN()) finite.store(false);
+        if (!is_finite(block.a)) finite.store(false);
         orthonormalise(model, block);
         for (Index k = 0; k < model.rank; ++k)
           leverage += Column(block.spare(k), block.count).square();

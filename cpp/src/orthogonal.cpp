@@ -26,7 +26,8 @@ int take_out_exponent(const Panel& a) {
 }
 
 Deflation::Deflation(const Vector& diagonal, const Vector& links)
-    : tiny(std::max(1e-100, 1e-3 * kEpsilon * diagonal.cwiseAbs().cwiseMax(links.cwiseAbs()).maxCoeff())),
+    : tiny(std::max(1e-100,
+                    1e-3 * kEpsilon * diagonal.cwiseAbs().cwiseMax(links.cwiseAbs()).maxCoeff())),
       sweeps_left_(100 * diagonal.size()) {}
 
 Index Deflation::split(const Vector& diagonal, Vector& links, Index last) {
@@ -75,19 +76,22 @@ void Orthogonal::multiply(const Panel& x, bool by_transpose) const {
     Eigen::Map<Matrix> strip(scratch.data(), step, n);
     while (const auto group = tasks.next()) {
       auto part = x.matrix().middleCols(*group * step, std::min(step, x.cols() - *group * step));
-            strip.setZero();
+      strip.setZero();
       for (Index i = 0; i < n; ++i)
         strip.col(by_transpose ? i : order_[i]).head(part.cols()) = part.row(i);
-      if (by_transpose) kernels().reflect_strip(reflectors_.block(), taus_.data(), false, strip.data());
+      if (by_transpose)
+        kernels().reflect_strip(reflectors_.block(), taus_.data(), false, strip.data());
       for (Index done = 0; done < batches; ++done) {
         const auto& batch = rotations_[by_transpose ? done : batches - 1 - done];
-        kernels().rotate(batch.data(), static_cast<Index>(batch.size()), !by_transpose, strip.data());
+        kernels().rotate(batch.data(), static_cast<Index>(batch.size()), !by_transpose,
+                         strip.data());
         if (done % 16 == 15) checkpoint();
       }
-      if (!by_transpose) kernels().reflect_strip(reflectors_.block(), taus_.data(), true, strip.data());
+      if (!by_transpose)
+        kernels().reflect_strip(reflectors_.block(), taus_.data(), true, strip.data());
       for (Index i = 0; i < n; ++i)
         part.row(i) = strip.col(by_transpose ? order_[i] : i).head(part.cols());
-}
+    }
   });
 }
 

@@ -25,7 +25,7 @@ Panel product(const Block& from, Index height, const Eigen::Ref<const Matrix>& b
 
 Panel cross(const Block& a, const Block& b) {
   Panel out(a.cols, b.cols);
-    const Index bands = ceil_div(a.cols, 8);
+  const Index bands = ceil_div(a.cols, 8);
   const Index pieces = piece_count(static_cast<double>(a.rows * a.cols * b.cols), bands);
   parallel_for(pieces, [&](Index piece) {
     const Index first = 8 * piece_start(piece, pieces, bands),
@@ -34,7 +34,7 @@ Panel cross(const Block& a, const Block& b) {
     kernels().add_cross(columns_of(a, first, count), b, false,
                         {out.block().data + first, 0, b.cols, out.block().stride}, none);
   });
-return out;
+  return out;
 }
 
 // A inv(R) is orthonormal to about the condition times the rounding, so a few rounds settle it.

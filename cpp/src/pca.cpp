@@ -80,8 +80,8 @@ std::optional<Subspace> by_gram(const Samples& samples, const PcaOptions& option
   const Vector units = inverse_scales(subspace);
   const double size = gram->diagonal().head(p).cwiseProduct(units.cwiseAbs2()).maxCoeff();
   const Samples exact = centred(samples, moments, units);
-  const auto axes = axes_from_gram(Panel(units.asDiagonal() * scatter * units.asDiagonal()), wanted, size,
-                                   centres_well(moments, 1e5) ? &exact : nullptr);
+  const auto axes = axes_from_gram(Panel(units.asDiagonal() * scatter * units.asDiagonal()), wanted,
+                                   size, centres_well(moments, 1e5) ? &exact : nullptr);
   return axes ? std::optional(finish(std::move(subspace), *axes)) : std::nullopt;
 }
 
@@ -149,8 +149,7 @@ Subspace pca(const GridView& x, const PcaOptions& options) {
   if (found) return std::move(*found);
   samples.shift_by_medians();
   if (n <= p) return by_transpose(samples, options);
-  if (p <= kMostForWholeGram || gram_pays(n, p, wanted))
-    found = by_gram(samples, options);
+  if (p <= kMostForWholeGram || gram_pays(n, p, wanted)) found = by_gram(samples, options);
   return found ? std::move(*found) : by_factor(samples, options);
 }
 

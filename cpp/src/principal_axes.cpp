@@ -23,7 +23,8 @@ double gap_at(const Vector& values, Index k) {
 // eigenvalue is itself large, a small gap would cost the factor's route nearly as much.
 Index survivors(const Vector& values, Index wanted, double size, double tolerance = kTolerance) {
   Index k = 0;
-  while (k < wanted && (2 * kEpsilon * size < tolerance * gap_at(values, k) || values[k] > 1e-3 * size))
+  while (k < wanted &&
+         (2 * kEpsilon * size < tolerance * gap_at(values, k) || values[k] > 1e-3 * size))
     ++k;
   return k;
 }
@@ -34,7 +35,8 @@ void polish(Axes& axes, Index first, const Eigensystem& gram, const Samples& sam
   const Index count = axes.norms.size() - first;
   const Panel v(axes.vectors.matrix().rightCols(count));
   const Projection at = project(samples, v, false);
-  const Vector values = at.gram.diagonal().cwiseQuotient(v.matrix().colwise().squaredNorm().transpose());
+  const Vector values =
+      at.gram.diagonal().cwiseQuotient(v.matrix().colwise().squaredNorm().transpose());
   const Panel change(at.pull.matrix() - v.matrix() * values.asDiagonal());
   gram.vectors.multiply(change, true);
   for (Index k = 0; k < count; ++k) {
@@ -45,10 +47,11 @@ void polish(Axes& axes, Index first, const Eigensystem& gram, const Samples& sam
   axes.vectors.matrix().rightCols(count) += change.matrix();
   orthonormalise(axes.vectors);
   axes.norms.tail(count) = values.cwiseSqrt();
-  std::sort(axes.norms.begin(), axes.norms.end(), std::greater());  // Rounding may have swapped ties.
+  std::sort(axes.norms.begin(), axes.norms.end(),
+            std::greater());  // Rounding may have swapped ties.
 }
 
-Index block_size(Index wanted) { return round_up(wanted + 2, 6); }
+Index block_size(Index wanted) { return round_up(wanted + 2, 3); }
 
 // The leading eigenvectors of the p x p operator `apply`, from at most `most` basis vectors. It
 // leaves the residual norm zero. `least_size` is as `size` in axes_from_gram.
@@ -79,11 +82,11 @@ std::optional<Axes> lanczos(Apply apply, Index p, Index most, Index wanted, doub
     const Eigensystem ritz = eigensystem(Panel(Matrix(projected.selfadjointView<Eigen::Upper>())));
     const Panel mixes = ritz.vectors.first_columns(wanted);
     // All that a Ritz vector misses by lies in what the last block leaves.
-    const Vector misses =
-        product(next, mixes.matrix().bottomRows(b)).matrix().colwise().norm();
-        double excess = 0;  // The logarithm of the worst miss over what is allowed.
+    const Vector misses = product(next, mixes.matrix().bottomRows(b)).matrix().colwise().norm();
+    double excess = 0;  // The logarithm of the worst miss over what is allowed.
     for (Index k = 0; k < wanted; ++k) {
-      const double allowed = std::max(kTolerance * gap_at(ritz.values, k), 16 * kEpsilon * ritz.values[0]);
+      const double allowed =
+          std::max(kTolerance * gap_at(ritz.values, k), 16 * kEpsilon * ritz.values[0]);
       if (!(misses[k] <= allowed)) excess = std::max(excess, std::log(misses[k] / allowed) + 1e-9);
     }
     // Gaps mostly narrow from here on, and convergence seldom more than triples its pace.
@@ -93,7 +96,7 @@ std::optional<Axes> lanczos(Apply apply, Index p, Index most, Index wanted, doub
       return std::nullopt;
     if (step >= 4 && excess > 3 * pace * static_cast<double>(steps - step)) return std::nullopt;
     if (excess == 0) {
-Panel vectors(p, wanted);
+      Panel vectors(p, wanted);
       for (std::size_t j = 0; j < blocks.size(); ++j)
         vectors.matrix() += product(blocks[j], mixes.matrix().middleRows(j * b, b)).matrix();
       return Axes{ritz.values.head(wanted).cwiseSqrt(), std::move(vectors), 0};
@@ -121,7 +124,7 @@ std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const 
     const double rest = axes ? total - axes->norms.squaredNorm() : 0;
     if (rest > kLeastRest * total) return axes->residual_norm = std::sqrt(rest), std::move(axes);
   }
-    const Eigensystem system = eigensystem(std::move(gram));
+  const Eigensystem system = eigensystem(std::move(gram));
   const Vector& values = system.values;
   size = std::max(size, values[0]);
   const Index others = values.size() - wanted;
@@ -136,9 +139,9 @@ std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const 
   return axes;
 }
 
-
 bool iteration_pays(Index rows, Index cols, Index wanted) {
-  return std::min(rows, cols) >= 200 + 24 * block_size(wanted);
+  // The direct route for a wide table also copies it.
+  return std::min(rows, cols) >= (rows < cols ? 40 : 130) + 26 * block_size(wanted);
 }
 
 std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total) {

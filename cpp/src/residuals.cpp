@@ -18,7 +18,9 @@ struct Cut {
     const Index n = trial.rows.source.rows(), p = trial.x.high.rows();
     const auto q = static_cast<Index>(trial.responses.size());
     const Index cols = (trial.rows.source.has_low_words() ? 2 : 1) * (p + 1);
-    block_rows = std::min(padded(n), padded(std::clamp<Index>(3584 / cols, 128, 512)));
+    // Many responses read a block many times, so it must stay in the second-level cache.
+    const Index least = q > 2 && cols > 300 ? 64 : 128;
+    block_rows = std::min(padded(n), padded(std::clamp<Index>(3584 / cols, least, 512)));
     batches = ceil_div(q, kResponsesPerTask);
     // Each chunk keeps a gradient of 16 p q bytes.
     const Index most =
@@ -36,6 +38,7 @@ class GradientWorker {
         p_(trial.x.high.rows()),
         reader_(trial.rows, cut.block_rows, BlockReader::Scaling::kExact),
         has_low_(trial.rows.source.has_low_words()),
+        x_has_low_(!trial.x.low.isZero(0)),
         scratch_(reader_.stride() * ((has_low_ ? 2 : 1) * p_ + 2) + p_) {}
 
   void run(Index chunk, Index batch, Gradient& partial) {
@@ -64,9 +67,9 @@ class GradientWorker {
           std::fill_n(r.high, 2 * stride, 0.0);
         }
         kernels().residual({block, a.low, norms, trial_.x.high.col(j).data(),
-                            trial_.x.low.col(j).data(), r.high, r.low, reader_.leftover_weights(),
-                            partial.values.high.col(i).data(), partial.values.low.col(i).data(),
-                            &partial.square_sums[i], &lookahead});
+                            x_has_low_ ? trial_.x.low.col(j).data() : nullptr, r.high, r.low,
+                            reader_.leftover_weights(), partial.values.high.col(i).data(),
+                            partial.values.low.col(i).data(), &partial.square_sums[i], &lookahead});
       }
     }
   }
@@ -76,7 +79,7 @@ class GradientWorker {
   const Cut& cut_;
   const Index p_;
   BlockReader reader_;
-  const bool has_low_;
+  const bool has_low_, x_has_low_;
   Buffer scratch_;
 };
 

@@ -15,6 +15,7 @@ constexpr double kPlainCondition = 1e4;
 constexpr double kPlainScale = 1e8;  // Over the rounding.
 // Past this the weights are in doubt too, and are found again in the response's own basis.
 constexpr double kTrustedCondition = 1e8;
+constexpr int kMostBases = 4;
 
 // The design of a model's own basis.
 struct OwnDesign {
@@ -183,8 +184,14 @@ ResponseFit ResponseFitter::fit(Index number, double* y, double* weights) {
 
   fit.own = least_squares(number);
   std::optional<OwnDesign> again, own;
-  if (fit.own->rank > factor.last().rank || condition > kTrustedCondition) {
-    fit.outcome = estimate(again.emplace(problem_, fit.own->basis).model, response);
+  // A basis suits the rows that the last estimate kept. If the next drops the far ones among them,
+  // its steps may drown in rounding, and it needs a basis of its own in turn.
+  bool is_in_doubt = fit.own->rank > factor.last().rank || condition > kTrustedCondition;
+  for (int round = 0; is_in_doubt && round < kMostBases; ++round) {
+    LinearIrls& model = again.emplace(problem_, fit.own->basis).model;
+    fit.outcome = estimate(model, response);
+    is_in_doubt = fit.outcome.status == IrlsOutcome::kUnfinished &&
+                  model.factor().condition() > kTrustedCondition;
     fit.own = least_squares(number);
   }
   own.emplace(problem_, fit.own->basis);

@@ -2,9 +2,10 @@
 
 namespace lsqcore {
 
-void load_grid(const GridView& view, Index row, Index col, const Block& out) {
+void load_grid(const GridView& view, Index row, Index col, const Block& out, const double* shifts) {
   if (view.shape.empty())
-    return kernels().load(part(view.line, row, out.rows, col, out.cols), out.data, out.stride);
+    return kernels().load_shifted(part(view.line, row, out.rows, col, out.cols), shifts, out.data,
+                                  out.stride);
   for (Index done = 0; done < out.rows;) {
     const Index start = (row + done) % view.line.rows,
                 count = std::min(out.rows - done, view.line.rows - start);
@@ -12,8 +13,8 @@ void load_grid(const GridView& view, Index row, Index col, const Block& out) {
     for (std::size_t axis = view.shape.size(); axis-- > 0; line /= view.shape[axis]) {
       bytes += line % view.shape[axis] * view.strides[axis];
     }
-    kernels().load(part(advanced(view.line, bytes), start, count, col, out.cols), out.data + done,
-                   out.stride);
+    kernels().load_shifted(part(advanced(view.line, bytes), start, count, col, out.cols), shifts,
+                           out.data + done, out.stride);
     done += count;
   }
 }

@@ -31,8 +31,10 @@ class RowSource {
   Index rows_, cols_;
 };
 
-// Loads the out.rows x out.cols entries that start at (row, col).
-void load_grid(const GridView& view, Index row, Index col, const Block& out);
+// Loads the out.rows x out.cols entries that start at (row, col), less any `shifts`, one for each
+// column of `out`.
+void load_grid(const GridView& view, Index row, Index col, const Block& out,
+               const double* shifts = nullptr);
 
 inline GridView column_of(GridView view, Index col) {
   view.line = part(view.line, 0, view.line.rows, col, 1);

@@ -15,7 +15,12 @@ void read(const Samples& samples, const SampleBlock& block) {
   const Kernels& kernel = kernels();
   const Block &values = block.values, &present = block.present;
   const Index stride = samples.by_entry ? present.stride : 0, padding = values.rows - block.count;
-  load_grid(samples.x, block.row, 0, {values.data, block.count, values.cols, values.stride});
+  const double* shifts = samples.shift.size() > 0 ? samples.shift.data() : nullptr;
+  const bool shifts_late = samples.may_have_gaps();  // Gaps are found in the values as they came.
+  load_grid(samples.x, block.row, 0, {values.data, block.count, values.cols, values.stride},
+            shifts_late ? nullptr : shifts);
+  for (Index k = 0; k < values.cols && padding > 0; ++k)
+    std::fill_n(values.data + k * values.stride + block.count, padding, 0.0);
   if (samples.may_have_gaps()) {
     kernel.find_gaps(values, samples.stored_nodata(), samples.gaps.nan, present.data, stride);
   } else {
@@ -23,10 +28,10 @@ void read(const Samples& samples, const SampleBlock& block) {
   }
   for (Index k = 0; k < present.cols && padding > 0; ++k)
     std::fill_n(present.data + k * present.stride + block.count, padding, 0.0);
-  if (samples.shift.size() > 0) kernel.shift_columns(values, nullptr, samples.shift.data());
+  if (shifts_late && shifts != nullptr) kernel.shift_columns(values, nullptr, shifts);
   for (Index k = 0; k < samples.factors.size(); ++k)
     Eigen::Map<Vector>(values.data + k * values.stride, values.rows) *= samples.factors[k];
-  if (samples.may_have_gaps() || padding > 0) kernel.clear_gaps(values, present.data, stride);
+  if (samples.may_have_gaps()) kernel.clear_gaps(values, present.data, stride);
 }
 
 // Sums of the entries, of their squares, and of the marks of presence.
@@ -53,18 +58,18 @@ Panel Samples::pass(const Plan& plan,
                     const std::function<void(const SampleBlock&, const Block&)>& visit) const {
   const Index n = x.rows(), p = cols(), marks = by_entry ? p : 1,
               width = p + marks + plan.spare_columns;
-  const Index capacity = padded(std::clamp<Index>(n, 1,
-                                                  width <= 12    ? 384
-                                                  : width <= 400 ? 192
-                                                  : width <= 800 ? 96
-                                                                 : 64));
+  const Index most = width <= 12 ? 384 : width <= 400 ? 192 : width <= 800 ? 96 : 64;
+  // An even number of equal blocks keeps two threads equally busy.
+  const Index capacity =
+      padded(std::max<Index>(n <= most ? n : ceil_div(n, 2 * ceil_div(n, 2 * most)), 1));
   const Index blocks = ceil_div(n, capacity), size = (plan.rows + 8) * plan.cols + 1;
   const Index pieces = piece_count(
       plan.work * static_cast<double>(n * p),
       std::min({blocks, Index{64}, std::max<Index>(2, std::min(kMostTotals, n * p / 32) / size)}));
   std::vector<Panel> totals(pieces);
   parallel(pieces, [&](Tasks& tasks) {
-    const Panel scratch(capacity, width);
+    const Panel scratch(capacity, width, Panel::Uninitialised());
+    scratch.matrix().rightCols(plan.spare_columns).setZero();
     Vector per_column(p);
     std::vector<Span> spans;
     while (const auto piece = tasks.next()) {

@@ -30,13 +30,19 @@ void reduce(const Panel& panel, Vector& diagonal, Vector& above, Orthogonal& rig
                   end = k + 1 + piece_start(piece + 1, pieces, rest);
       work.matrix().col(2 + piece).setZero();
       kernels().reduce_columns({{&a(start, first), block.rows - start, end - first, block.stride},
-                                k - start, piece == 0, &v[start], tau, &pending[start], &row[first],
+                                k - start,
+                                piece == 0,
+                                &v[start],
+                                tau,
+                                &pending[start],
+                                &row[first],
                                 &work.matrix()(start, 2 + piece)});
     });
     for (Index piece = 1; piece < pieces; ++piece) image += work.matrix().col(2 + piece);
     const double head = row[k + 1];
     above[k] = right.reflect(k, row.tail(rest));
-    pending = right.tau(k) * (a.col(k + 1) + image * (right.tau(k) == 0 ? 0 : 1 / (head - above[k])));
+    pending =
+        right.tau(k) * (a.col(k + 1) + image * (right.tau(k) == 0 ? 0 : 1 / (head - above[k])));
     if (n > 100) checkpoint();
   }
 }
@@ -62,7 +68,7 @@ class Sweeper {
   }
 
  private:
-// A zero on the diagonal lets the matrix split there.
+  // A zero on the diagonal lets the matrix split there.
   void clear_row(Index row, Index last) {
     double bulge = std::exchange(e_[row], 0);
     d_[row] = 0;
@@ -84,13 +90,13 @@ class Sweeper {
     }
   }
 
-    // The shift comes from the last 2 x 2 block of B'B.
+  // The shift comes from the last 2 x 2 block of B'B.
   void sweep(Index first, Index last) {
     const auto square = [](double x) { return x * x; };
     const double shift =
         wilkinson_shift(square(d_[last - 1]) + (last - 1 > first ? square(e_[last - 2]) : 0),
                         d_[last - 1] * e_[last - 1], square(d_[last]) + square(e_[last - 1]));
-double lead = square(d_[first]) - shift, bulge = d_[first] * e_[first];
+    double lead = square(d_[first]) - shift, bulge = d_[first] * e_[first];
     for (Index k = first; k < last; ++k) {
       const Givens right(lead, std::exchange(bulge, 0));
       v_.rotate(k, k + 1, right);
