@@ -107,6 +107,7 @@ def test_text_labels_gaps_and_bad_arguments(rng):
         ({"cv": np.zeros(12)}, "leave some rows"),
         ({"cv": [np.nan, *range(11)]}, "missing labels"),
         ({"model": "ols"}, "'pls' or 'pcr'"),
+        ({"cv": 3, "rng": "a"}, "rng must be a seed"),
     ):
         with pytest.raises(ValueError, match=message):
             lq.cross_validate(x, y, 2, **options)

@@ -69,6 +69,32 @@ def test_small_axes_are_not_lost_to_squaring(rng, n, p, k):
     assert_allclose(fit.components @ fit.components.T, np.eye(k), atol=1e-13)
 
 
+@pytest.mark.parametrize(("n", "p"), [(2000, 40), (61, 900), (1500, 601)])
+@pytest.mark.parametrize("offset", [0, 1])
+def test_weak_axes_that_lie_close_together(rng, restore_threads, n, p, offset):
+    """A Gram matrix alone misses these by 3e-10 to 1e-8."""
+    x = with_singular_values(rng, n, p, [1, 0.5, *np.linspace(1e-3, 0.97e-3, 35)]) + offset
+    fit, (values, axes) = lq.pca(x, 12), by_svd(x)
+    assert_allclose(fit.singular_values, values[:12], rtol=1e-12)
+    assert_allclose(fit.components, axes[:12], rtol=0, atol=3e-11)
+    assert_allclose(fit.components @ fit.components.T, np.eye(12), atol=1e-14)
+    lq.set_num_threads(1 if lq.get_num_threads() > 1 else 3)
+    assert_array_equal(lq.pca(np.asfortranarray(x), 12).components, fit.components)
+
+
+@pytest.mark.parametrize(("n", "p", "k"), [(700, 330, 330), (700, 330, 90), (50, 17, 5)])
+def test_repeated_singular_values(rng, restore_threads, n, p, k):
+    values = np.repeat(np.linspace(2, 1, p), 4)[:p]
+    x = with_singular_values(rng, n, p, values)
+    x = np.vstack([x, -x]) / np.sqrt(2)
+    fit = lq.pca(x, k)
+    assert_allclose(fit.singular_values, values[:k], rtol=1e-13)
+    assert_allclose(fit.components @ x.T @ x, values[:k, None] ** 2 * fit.components, atol=1e-13)
+    assert_allclose(fit.components @ fit.components.T, np.eye(k), atol=1e-13)
+    lq.set_num_threads(1 if lq.get_num_threads() > 1 else 3)
+    assert_array_equal(lq.pca(x, k).components, fit.components)
+
+
 @each_route
 def test_order_layout_threads_units_and_gaps(rng, restore_threads, n, p, k):
     x = decaying(rng, n, p)

@@ -124,50 +124,56 @@ inline void add_squared_deviations(const Block& a, const double* mean, double* o
       });
 }
 
-constexpr int kProductPacks = kRegisters / 8;
-
-template <int Cols>
+template <int Cols, int Packs>
 LSQCORE_INLINE void product_tile(const Block a, Index i, const double* b, Index b_stride, bool adds,
                                  double* out, Index out_stride) {
-  Pack sums[Cols][kProductPacks];
+  Pack sums[Cols][Packs];
   LSQCORE_UNROLL
   for (int j = 0; j < Cols; ++j) {
     LSQCORE_UNROLL
-    for (int u = 0; u < kProductPacks; ++u)
+    for (int u = 0; u < Packs; ++u)
       sums[j][u] = adds ? Pack::load(out + j * out_stride + i + u * kLanes) : 0.0;
   }
   for (Index k = 0; k < a.cols; ++k) {
-    Pack left[kProductPacks];
+    Pack left[Packs];
     LSQCORE_UNROLL
-    for (int u = 0; u < kProductPacks; ++u)
-      left[u] = Pack::load(a.data + k * a.stride + i + u * kLanes);
+    for (int u = 0; u < Packs; ++u) left[u] = Pack::load(a.data + k * a.stride + i + u * kLanes);
     LSQCORE_UNROLL
     for (int j = 0; j < Cols; ++j) {
       const Pack right = b[j * b_stride + k];
       LSQCORE_UNROLL
-      for (int u = 0; u < kProductPacks; ++u) sums[j][u] = multiply_add(left[u], right, sums[j][u]);
+      for (int u = 0; u < Packs; ++u) sums[j][u] = multiply_add(left[u], right, sums[j][u]);
     }
   }
   LSQCORE_UNROLL
   for (int j = 0; j < Cols; ++j) {
     LSQCORE_UNROLL
-    for (int u = 0; u < kProductPacks; ++u) sums[j][u].store(out + j * out_stride + i + u * kLanes);
+    for (int u = 0; u < Packs; ++u) sums[j][u].store(out + j * out_stride + i + u * kLanes);
   }
 }
 
-inline void product(const Block& a, const double* b, Index b_stride, bool adds, const Block& out) {
+template <int Cols, int Packs>
+void product_by_tiles(const Block& a, const double* b, Index b_stride, bool adds,
+                      const Block& out) {
   constexpr Index kDepth = 96;  // So that a strip of `a` stays in the first-level cache.
   for (Index k = 0; k == 0 || k < a.cols; k += kDepth) {
     const Block part{a.data + k * a.stride, a.rows, lesser(kDepth, a.cols - k), a.stride};
-    for (Index i = 0; i < a.rows; i += kProductPacks * kLanes) {
-      for (Index j = 0; j < out.cols; j += 6) {
-        with_constant<6>(out.cols - j, [&](auto cols) {
-          product_tile<cols>(part, i, b + j * b_stride + k, b_stride, adds || k > 0,
-                             out.data + j * out.stride, out.stride);
+    for (Index i = 0; i < a.rows; i += Packs * kLanes) {
+      for (Index j = 0; j < out.cols; j += Cols) {
+        with_constant<Cols>(out.cols - j, [&](auto cols) {
+          product_tile<cols, Packs>(part, i, b + j * b_stride + k, b_stride, adds || k > 0,
+                                    out.data + j * out.stride, out.stride);
         });
       }
     }
   }
+}
+
+// A narrow result needs taller tiles, to have enough sums under way.
+inline void product(const Block& a, const double* b, Index b_stride, bool adds, const Block& out) {
+  if (kRegisters == 16 && out.cols <= 2)
+    return product_by_tiles<2, kPacksPerStep>(a, b, b_stride, adds, out);
+  product_by_tiles<6, kRegisters / 8>(a, b, b_stride, adds, out);
 }
 
 }  // namespace lsqcore::LSQCORE_ISA

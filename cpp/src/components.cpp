@@ -44,10 +44,9 @@ Components::Components(Index p, const Vector& rounding, const LatentOptions& opt
       work_(width_, 2) {}
 
 // Rows go in groups that stay in cache between their two uses.
-void Components::sweep(const double* along, double* t, double* sum) {
-  const Kernels& kernel = kernels();
-  const Index group = std::max<Index>(3072 / rows_.rows / 4, 1) * 4,
-              groups = ceil_div(rows_.cols, group);
+template <class Add>
+void Components::sum_over_groups(double* sum, Add add) {
+  const Index group = std::max<Index>(3072 / rows_.rows / 4, 1) * 4;
   const Index pieces = piece_count(static_cast<double>(width_ * rows_.cols),
                                    std::min<Index>(ceil_div(rows_.cols, 32), 16));
   if (partial_sums_.cols() < pieces - 1) partial_sums_ = Panel(width_, pieces - 1);
@@ -56,19 +55,26 @@ void Components::sweep(const double* along, double* t, double* sum) {
     const Index piece = is_backward_ ? pieces - 1 - task : task;
     double* to = piece == 0 ? sum : column_of(partial_sums_, piece - 1).data();
     std::fill_n(to, width_, 0.0);
-    for (Index g = piece_start(piece, pieces, groups); g < piece_start(piece + 1, pieces, groups);
-         ++g) {
-      const Index first = g * group, end = std::min(first + group, rows_.cols);
-      const Block some = columns_of(rows_, first, end - first);
-      const bool is_held = first >= first_held_ && end <= first_held_ + held_;
-      if (along != nullptr && !is_held) kernel.dots(some, along, t + first);
-      for (Index i = std::max(first, first_held_); i < std::min(end, first_held_ + held_); ++i)
-        t[i] = 0;
-      if (!is_held) kernel.add_combination(some, t + first, to);
-    }
+    const auto add_range = [&](Index first, Index end) {
+      for (; first < end; first += group)
+        add(columns_of(rows_, first, std::min(group, end - first)), first, to);
+    };
+    const Index first = piece_start(piece, pieces, rows_.cols),
+                end = piece_start(piece + 1, pieces, rows_.cols);
+    add_range(first, std::min(end, first_held_));
+    add_range(std::max(first, first_held_ + held_), end);
   });
   for (Index piece = 1; piece < pieces; ++piece)
     Column(sum, width_) += column_of(partial_sums_, piece - 1);
+}
+
+void Components::sweep(const double* along, double* t, double* sum) {
+  const Kernels& kernel = kernels();
+  std::fill_n(t + first_held_, held_, 0.0);
+  sum_over_groups(sum, [&](const Block& some, Index first, double* to) {
+    if (along != nullptr) kernel.dots(some, along, t + first);
+    kernel.add_combination(some, t + first, to);
+  });
 }
 
 // From a sum of rows to the same sum of their centred and scaled X.
@@ -89,10 +95,9 @@ void Components::measure() {
   sweep(nullptr, ones.data(), mean.data());
   const double samples = std::round(mean[0]);
   mean_ = mean /= double{mean[0]};
-  squares.setZero();
-  for (const auto& [first, end] : {std::pair{Index{0}, first_held_}, {first_held_ + held_, m}})
-    kernels().add_squared_deviations(columns_of(rows_, first, end - first), mean.data(),
-                                     squares.data());
+  sum_over_groups(squares.data(), [&](const Block& some, Index, double* to) {
+    kernels().add_squared_deviations(some, mean.data(), to);
+  });
   if (!(squares.sum() < 1e280))
     throw std::range_error("some values of X or Y are too far from the rest for float64");
 
@@ -128,7 +133,7 @@ void Components::renew_covariances() {
 }
 
 // Reflecting the first column onto a constant makes the rows a plain table with the same scatter.
-void Components::find_principal_axes() {
+Panel Components::plain_table() const {
   const Index m = rows_.cols - held_;
   Panel table(p_, m, Panel::Uninitialised());
   Vector mirror(m);
@@ -143,7 +148,13 @@ void Components::find_principal_axes() {
     const Vector image = 2 * (table.matrix() * mirror);
     for (Index i = 0; i < m; ++i) table.matrix().col(i) -= mirror[i] * image;
   }
-  const Subspace axes = pca(transposed(table.view()), {count_, false, {}});
+  return table;
+}
+
+void Components::find_principal_axes(const MatrixView* x) {
+  const bool is_as_given = x != nullptr && (factors_.segment(1, p_).array() > 0).all();
+  const Subspace axes = is_as_given ? pca(*x, {count_, options_.scale_x, {}})
+                                    : pca(transposed(plain_table().view()), {count_, false, {}});
   weights_.matrix().block(1, 0, p_, count_) =
       Eigen::Map<const Matrix>(axes.components.data(), p_, count_);
   for (Index j = 1; j <= p_; ++j) {
@@ -229,7 +240,7 @@ bool Components::add_component(Index k) {
   return true;
 }
 
-void Components::fit(const Panel& rows, Index first_held, Index held) {
+void Components::fit(const Panel& rows, Index first_held, Index held, const MatrixView* x) {
   rows_ = rows.block(), first_held_ = first_held, held_ = held;
   measure();
   if (weights_.cols() < count_) {
@@ -241,7 +252,7 @@ void Components::fit(const Panel& rows, Index first_held, Index held) {
   if (scores_.rows() != rows.cols() || scores_.cols() < count_)
     scores_ = Panel(rows.cols(), count_);
   const bool is_principal = options_.method == LatentMethod::kPrincipal;
-  if (is_principal && count_ > 0) find_principal_axes();
+  if (is_principal && count_ > 0) find_principal_axes(x);
   const double enough = (options_.share - 1e-14) * norms_.segment(1, p_).squaredNorm();
   double explained = 0;
   Index k = 0;

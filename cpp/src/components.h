@@ -11,8 +11,9 @@ class Components {
   // `rounding` is as in LatentFrame, and also gives the width of a row.
   Components(Index p, const Vector& rounding, const LatentOptions& options);
 
-  // Fits all but the `held` rows from `first_held` on.
-  void fit(const Panel& rows, Index first_held = 0, Index held = 0);
+  // Fits all but the `held` rows from `first_held` on. Principal axes come faster from `x`, the
+  // caller's own values in those rows, where there is such a table.
+  void fit(const Panel& rows, Index first_held = 0, Index held = 0, const MatrixView* x = nullptr);
 
   // For one row, by 0, 1, ..., options.components components: the responses, less their shift and
   // in the units of the row, and unless null the squared distance of its X from its reconstruction.
@@ -25,10 +26,14 @@ class Components {
   using Column = Eigen::Map<Vector>;
 
   void measure();
-  void find_principal_axes();
+  Panel plain_table() const;
+  void find_principal_axes(const MatrixView* x);
   bool choose_direction(Index k);
   bool add_component(Index k);
   void renew_covariances();
+  // Calls add(rows, number of the first, sum) on the rows that are not held out, on all threads.
+  template <class Add>
+  void sum_over_groups(double* sum, Add add);
   // Writes the sum of t[i] times row i. Unless `along` is null, t first becomes the rows times it.
   void sweep(const double* along, double* t, double* sum);
   void to_variables(double* sum) const;

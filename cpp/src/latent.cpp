@@ -26,7 +26,8 @@ LatentModel latent_fit(const MatrixView& x, const MatrixView& y, const LatentOpt
                                                 copy_passes(data.size() * data.width()));
   const bool compresses = factor.has_value();
   Components components(data.p, data.rounding, options);
-  components.fit(compresses ? std::move(*factor) : data.gather_all());
+  components.fit(compresses ? std::move(*factor) : data.gather_all(), 0, 0,
+                 compresses || !data.units.isOnes(0) ? nullptr : &x);
   LatentModel model = components.model(data, data.size());
   if (scores == nullptr) return model;
   const Index count = model.components();

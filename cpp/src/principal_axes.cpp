@@ -47,8 +47,6 @@ void polish(Axes& axes, Index first, const Eigensystem& gram, const Samples& sam
   axes.vectors.matrix().rightCols(count) += change.matrix();
   orthonormalise(axes.vectors);
   axes.norms.tail(count) = values.cwiseSqrt();
-  std::sort(axes.norms.begin(), axes.norms.end(),
-            std::greater());  // Rounding may have swapped ties.
 }
 
 Index block_size(Index wanted) { return round_up(wanted + 2, 3); }

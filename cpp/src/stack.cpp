@@ -217,7 +217,7 @@ void solve_stack(const LstsqStack& stack, const LstsqOutput& output) {
 
   if (p >= 1 && q >= 1 && n >= p && entries <= kMostLaneEntries) {
     const LaneAxis axis(stack.shape);
-    return spread(count / axis.length * axis.groups_per_line, work * kernels().lanes / 4,
+    return spread(count / axis.length * axis.groups_per_line, 3 * work,
                   [&] { return LaneSolver(stack, axis, output); });
   }
   const auto one_by_one = [&](Index begin, Index end) {

@@ -21,6 +21,7 @@ _WAYS_OUT = {
     "m": "divide durations by a unit, such as numpy.timedelta64(1, 's')",
     "V": "use numpy.lib.recfunctions.structured_to_unstructured",
 }
+_SMALL_FRAME = 20_000  # Entries.
 _LONG_FRAME = 20_000  # Rows from which reading a frame by columns beats copying it.
 
 
@@ -33,6 +34,11 @@ def as_real_array(values: Any, name: str) -> RealArray:
         return values
     if hasattr(values, "toarray") and hasattr(values, "nnz"):
         raise TypeError(f"{name} must be dense, got a sparse matrix; pass {name}.toarray()")
+    # For a small frame, looking at its dtypes costs more than trying.
+    if _is_a(values, "pandas", "DataFrame") and values.size <= _SMALL_FRAME:
+        whole: RealArray = values.to_numpy()
+        if whole.dtype.kind in _REAL_KINDS:
+            return whole
     if _is_mixed_frame(values):
         return np.stack(_frame_columns(values, name), dtype=np.float64).T
     array, mask = _split_mask(values, name)

@@ -11,7 +11,7 @@ from . import _lsqcore
 from ._arrays import FloatArray, RealArray
 from ._latent_fit import LatentFit
 from ._observations import NanPolicy
-from ._options import Seed
+from ._options import Seed, generator_of
 from ._pls import LatentProblem
 from ._progress import Progress, reporting
 from ._results import Frozen, Text, public, statistic
@@ -28,7 +28,7 @@ def _rounds(cv: Any, problem: LatentProblem, rng: Seed) -> Iterator[Round]:
     elif isinstance(cv, Integral):
         if int(cv) < 2:
             raise ValueError(f"cv must be at least 2, got {cv}")
-        yield everything, np.random.default_rng(rng).permutation(n) % min(int(cv), max(n, 1))
+        yield everything, generator_of(rng).permutation(n) % min(int(cv), max(n, 1))
     elif hasattr(cv, "split") and not isinstance(cv, str):
         yield from _rounds_of_splits(cv.split(problem.all_x, problem.all_y), problem)
     elif isinstance(cv, Iterator) or (isinstance(cv, list) and cv and _is_split(cv[0])):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import FloatArray, as_real_array
-from ._options import Seed
+from ._options import Seed, generator_of
 from ._results import public
 from ._subspace_fit import SubspaceFit
 
@@ -62,7 +62,7 @@ class LowRankModel:
 
     def rvs(self, n: int, rng: Seed = 0) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Return ``(components, scores, X)``, where ``X = scores @ components + noise``."""
-        generator = np.random.default_rng(rng)
+        generator = generator_of(rng)
         components = np.linalg.qr(generator.standard_normal((self.d, self.k)))[0].T
         scores = generator.standard_normal((n, self.k))
         noise = self.sigma * generator.standard_normal((n, self.d))

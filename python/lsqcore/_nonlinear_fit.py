@@ -11,7 +11,7 @@ from . import _lsqcore, _statistics
 from ._arrays import FloatArray, Names, as_real_array
 from ._curve_model import Bounds, Curve, Function, call_widened
 from ._results import ConvergenceWarning, Frozen, RankWarning, Text, public, statistic
-from ._robust_fit import is_tied, robust_r2, warn_of_ties
+from ._robust_statistics import is_tied, robust_r2, warn_of_ties
 from ._summary import number, printable, probability, response_names, table
 
 # In the order of the native CurveStatus. From the fourth on there is no answer.

@@ -102,7 +102,8 @@ def own_weights(weights: Any, shape: Shape) -> FloatArray:
         raise ValueError(
             f"weights must have shape {shape}, one for each row, got shape {array.shape}"
         )
-    return np.broadcast_to(array, shape).astype(np.float64, order="C").reshape(-1)
+    whole = array if array.shape == shape else np.broadcast_to(array, shape)
+    return whole.astype(np.float64, order="C").reshape(-1)
 
 
 def omits(nan_policy: object) -> bool:

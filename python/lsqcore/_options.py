@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable
+from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -22,6 +23,11 @@ def loss_number(loss: Any) -> int:
     return LOSSES.index(loss)
 
 
+def is_share(k: Any) -> bool:
+    """Whether `k` stands for a share of the variance, and not for a count."""
+    return type(k) is not int and isinstance(k, Real) and not isinstance(k, Integral)
+
+
 def step_limit(max_iter: Any) -> int:
     try:
         steps = operator.index(max_iter)
@@ -32,13 +38,17 @@ def step_limit(max_iter: Any) -> int:
     return steps if steps < 1 << 30 else 1 << 30
 
 
+def generator_of(rng: Seed) -> "np.random.Generator":
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise ValueError(f"rng must be a seed of at least 0 or a Generator, got {rng!r}") from None
+
+
 def seed_of(rng: Seed) -> int:
     if (type(rng) is int or isinstance(rng, np.integer)) and 0 <= rng < 1 << 63:
         return int(rng)
-    try:
-        return int(np.random.default_rng(rng).integers(1 << 63))
-    except (TypeError, ValueError):
-        raise ValueError(f"rng must be a seed of at least 0 or a Generator, got {rng!r}") from None
+    return int(generator_of(rng).integers(1 << 63))
 
 
 def first_term(intercept: object) -> int:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from . import _lsqcore
 from ._arrays import RealArray, as_number, names_of
 from ._observations import NanPolicy, omits
-from ._options import Seed, seed_of, step_limit
+from ._options import Seed, is_share, seed_of, step_limit
 from ._results import ConvergenceWarning
 from ._subspace_fit import AlsFit, PpcaFit, SubspaceFit, variables_last
 
@@ -69,14 +69,13 @@ def choose_axes(k: Any, decompose: Callable[[int | None], _lsqcore.Subspace]) ->
     """`decompose` takes a number of axes, or None for all."""
     if k is None or type(k) is int:
         return decompose(k and _count(k))
-    is_share = isinstance(k, Real) and not isinstance(k, Integral)
-    if (is_share and not 0 < float(k) <= 1) or (isinstance(k, str) and k != "elbow"):
+    if (is_share(k) and not 0 < float(k) <= 1) or (isinstance(k, str) and k != "elbow"):
         raise ValueError(f"k must be a whole number, a share in (0, 1], or 'elbow', got {k!r}")
-    if not is_share and k != "elbow":
+    if not is_share(k) and k != "elbow":
         return decompose(_count(k))
     native = decompose(None)
     deviations = native.axis_deviations
-    if is_share:  # An axis that rounding alone calls for is not needed.
+    if is_share(k):  # An axis that rounding alone calls for is not needed.
         shares = np.cumsum(np.square(deviations / (deviations[0] or 1)))
         native.keep_axes(int(np.searchsorted(shares, (float(k) - 1e-14) * shares[-1])) + 1)
     else:

@@ -1,6 +1,5 @@
 """Partial least squares and principal-component regression."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from . import _lsqcore
 from ._arrays import as_real_array, names_of
 from ._latent_fit import LatentFit
 from ._observations import NanPolicy, Points, omits, usable_rows
+from ._options import is_share
 
 METHODS = {"pls": 0, "simpls": 1, "pcr": 2}
 
@@ -19,11 +19,12 @@ def latent_settings(
 ) -> tuple[tuple[int, int, float, bool, bool], int | None]:
     """Return the native options, and the count that was asked for: None for a share."""
     is_count = type(k) is int or isinstance(k, np.integer)
-    is_share = not is_count and isinstance(k, Real) and not isinstance(k, Integral)
-    if not (0 < k <= 1 if is_share else is_count and k >= 1):
+    if not (0 < k <= 1 if is_share(k) else is_count and k >= 1):
         raise ValueError(f"k must be a whole number from 1, or a share in (0, 1], got {k!r}")
-    count, share = (most, float(k)) if is_share else (min(int(k), most), 2.0)
-    return (METHODS[model], count, share, bool(scale), bool(scale_y)), None if is_share else int(k)
+    count, share = (most, float(k)) if is_share(k) else (min(int(k), most), 2.0)
+    return (METHODS[model], count, share, bool(scale), bool(scale_y)), None if is_share(k) else int(
+        k
+    )
 
 
 class LatentProblem:

@@ -13,7 +13,8 @@ from ._observations import NanPolicy, Points, blank_unweighted, line_up, omits, 
 from ._options import LOSSES, Loss, Seed, first_term, loss_number, seed_of, step_limit
 from ._progress import Progress, reported
 from ._results import ConvergenceWarning
-from ._robust_fit import RobustFit, is_tied, warn_of_ties
+from ._robust_fit import RobustFit
+from ._robust_statistics import is_tied, warn_of_ties
 
 Method = Literal["mm", "m"]
 # In the order of the native options: loss, is_mm, tuning, cutoff, max_iter, tol, seed, omit.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import _lsqcore
 from ._arrays import FloatArray, Names, RealArray, as_real_array, require_columns
-from ._options import Seed
+from ._options import Seed, generator_of
 from ._results import Frozen, Text, public, statistic
 from ._summary import number, table
 
@@ -246,7 +246,7 @@ class PpcaFit(SubspaceFit):
 
     def sample(self, n: int, rng: Seed = 0) -> Any:
         """Return `n` rows drawn from the model, or columns if the bands came first."""
-        generator = np.random.default_rng(rng)
+        generator = generator_of(rng)
         signal = generator.standard_normal((n, self.n_components)) @ self.loadings.T
         rows = self.mean + signal + self._deviations[-1] * generator.standard_normal(signal.shape)
         return rows.T if self._channel_axis == 0 else rows
