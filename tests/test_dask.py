@@ -79,9 +79,7 @@ def test_a_worker_is_killed_mid_run(tmp_path):
 
     x, y = da.from_array(X, (100, 6)), da.from_array(Y, 100)
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
-    options["scheduler_kwargs"] = {
-        "dashboard_address": "127.0.0.1:0"
-    }  # The usual port may be taken.
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Any free port.
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster,
         Client(cluster) as client,

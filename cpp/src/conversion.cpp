@@ -83,7 +83,8 @@ void Conversion::transform(Precise* values, bool absolute) const {
     for (Index v = 0; basis_.has_constant && v < variables; ++v) {
       if (values[1 + v].high == 0) continue;
       const double shift = times_power_of_two(basis_.shifts[v], exponents_[0] - exponents_[1 + v]);
-      values[0] = values[0] + values[1 + v] * (absolute ? std::abs(shift) : -shift);
+      values[0] = absolute ? Precise{values[0].high + values[1 + v].high * std::abs(shift), 0}
+                           : values[0] + values[1 + v] * -shift;
     }
     return;
   }

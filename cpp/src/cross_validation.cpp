@@ -82,7 +82,7 @@ class Validator {
   // The rows, or their factor if that is much smaller and pays for itself.
   Panel summarise(const Indices& rows) const {
     const auto size = static_cast<Index>(rows.size());
-    const Index by_rows = fit_passes(static_cast<Index>(members_.size())) +
+    const Index by_rows = fold_passes(static_cast<Index>(members_.size())) +
                           2 * copy_passes(data_.size() * data_.width());
     if (rotated_.cols() == 0 && by_rows < factor_passes(data_.width(), data_.suits_gram))
       return data_.gather(rows.data(), size);
@@ -107,14 +107,11 @@ class Validator {
     for (Index f = first; f < end; ++f) rows += parts_[f].cols();
     return end - first <= kFoldsPerGroup || rows <= kRowsPerGroup ||
            rows + others.cols() <= others.rows() ||
-           fit_passes(end - first) * (rows + others.cols()) <
+           fold_passes(end - first) * (rows + others.cols()) <
                branch_count(first, end) * factor_passes(others.rows(), false) * rows;
   }
 
-  Index fit_passes(Index folds) const {
-    const bool is_principal = options_.method == LatentMethod::kPrincipal;
-    return folds * (options_.components + 3 + data_.q / 2 + is_principal * factor_passes(p_, true));
-  }
+  Index fold_passes(Index folds) const { return folds * (fit_passes(data_, options_) + 3); }
 
   Index branch_count(Index first, Index end) const {
     return std::min<Index>(first == 1 && end == static_cast<Index>(parts_.size()) ? 8 : 2,

@@ -22,8 +22,8 @@ Eigen::Map<const Matrix> first_columns(const std::vector<double>& values, Index 
 LatentModel latent_fit(const MatrixView& x, const MatrixView& y, const LatentOptions& options,
                        std::vector<double>* scores) {
   const LatentData data(x, y, options);
-  std::optional<Panel> factor = data.factor_all(std::min(options.components, data.p) + data.q / 2 +
-                                                copy_passes(data.size() * data.width()));
+  std::optional<Panel> factor =
+      data.factor_all(fit_passes(data, options) + copy_passes(data.size() * data.width()));
   const bool compresses = factor.has_value();
   Components components(data.p, data.rounding, options);
   components.fit(compresses ? std::move(*factor) : data.gather_all(), 0, 0,

@@ -6,6 +6,7 @@
 #include "src/bad_values.h"
 #include "src/factor.h"
 #include "src/model_rows.h"
+#include "src/principal_axes.h"
 #include "src/robust_basis.h"
 #include "src/row_pass.h"
 #include "src/triangle.h"
@@ -175,6 +176,14 @@ std::optional<Panel> LatentData::factor_all(Index most_passes) const {
 
 Index factor_passes(Index width, bool by_gram) {
   return 2 * width / ((by_gram ? 8 : 3) * kernels().lanes);
+}
+
+// Principal axes cost a Gram matrix, or else some steps of iteration.
+Index fit_passes(const LatentFrame& data, const LatentOptions& options) {
+  const Index count = std::min(options.components, data.p);
+  const Index axes =
+      iteration_pays(data.p, data.p, count) ? 8 + count : factor_passes(data.p, true);
+  return count + data.q / 2 + (options.method == LatentMethod::kPrincipal ? axes : 0);
 }
 
 // A copy of over a gigabyte is avoided at some cost in time.

@@ -42,6 +42,7 @@ class LatentData : public LatentFrame {
 // Costs, in passes over rows that lie in a Panel. A component takes one pass.
 Index factor_passes(Index width, bool by_gram);
 Index copy_passes(Index cells);
+Index fit_passes(const LatentFrame& data, const LatentOptions& options);
 
 // At most as many rows as there are columns, with the cross products of all these.
 Panel compress(const std::vector<const Panel*>& parts, bool tries_gram = false);

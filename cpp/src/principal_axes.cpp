@@ -49,7 +49,7 @@ void polish(Axes& axes, Index first, const Eigensystem& gram, const Samples& sam
   axes.norms.tail(count) = values.cwiseSqrt();
 }
 
-Index block_size(Index wanted) { return round_up(wanted + 2, 3); }
+Index block_size(Index wanted) { return std::max<Index>(round_up(wanted + 2, 3), 6); }
 
 // The leading eigenvectors of the p x p operator `apply`, from at most `most` basis vectors. It
 // leaves the residual norm zero. `least_size` is as `size` in axes_from_gram.
@@ -139,7 +139,7 @@ std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const 
 
 bool iteration_pays(Index rows, Index cols, Index wanted) {
   // The direct route for a wide table also copies it.
-  return std::min(rows, cols) >= (rows < cols ? 40 : 130) + 26 * block_size(wanted);
+  return std::min(rows, cols) >= (rows < cols ? 170 : 200) + 24 * block_size(wanted);
 }
 
 std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total) {
