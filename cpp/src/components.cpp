@@ -162,6 +162,15 @@ void Components::find_principal_axes(const MatrixView* x) {
   }
 }
 
+// Principal axes need no deflating, so two products give all their scores and loadings.
+void Components::project_on_axes() {
+  const Panel along(factors_.asDiagonal() * weights_.matrix().leftCols(count_));
+  along.matrix().row(0) = -mean_.transpose() * along.matrix();
+  scores_ = cross(rows_, along.block());
+  scores_.matrix().middleRows(first_held_, held_).setZero();
+  loadings_.matrix().leftCols(count_) = product(rows_, width_, scores_.matrix()).matrix();
+}
+
 // The direction in X that covaries most with what is left of Y.
 bool Components::choose_direction(Index k) {
   const bool is_simpls = options_.method == LatentMethod::kSimpls;
@@ -207,11 +216,13 @@ bool Components::add_component(Index k) {
   auto r = column_of(rotations_, k), p = column_of(loadings_, k), t = column_of(scores_, k),
        along = column_of(work_, 0);
   r = column_of(weights_, k);
-  kernel.dots(columns_of(loadings_.block(), 0, k), r.data(), overlap_.data());
-  subtract(rotations_, overlap_, k, r.data());
-  along = r.cwiseProduct(factors_);
-  along[0] = -along.dot(mean_);
-  sweep(along.data(), t.data(), p.data());
+  if (options_.method != LatentMethod::kPrincipal) {
+    kernel.dots(columns_of(loadings_.block(), 0, k), r.data(), overlap_.data());
+    subtract(rotations_, overlap_, k, r.data());
+    along = r.cwiseProduct(factors_);
+    along[0] = -along.dot(mean_);
+    sweep(along.data(), t.data(), p.data());
+  }
   to_variables(p.data());
   // The rounding goes with the size that the rotation had before it cancelled.
   const double noise =
@@ -249,10 +260,13 @@ void Components::fit(const Panel& rows, Index first_held, Index held, const Matr
     y_loadings_.resize(q_, count_), residual_norms_.resize(q_, count_);
     score_norms_.resize(count_), overlap_.resize(count_);
   }
-  if (scores_.rows() != rows.cols() || scores_.cols() < count_)
-    scores_ = Panel(rows.cols(), count_);
   const bool is_principal = options_.method == LatentMethod::kPrincipal;
-  if (is_principal && count_ > 0) find_principal_axes(x);
+  if (is_principal && count_ > 0) {
+    find_principal_axes(x);
+    project_on_axes();
+  } else if (scores_.rows() != rows.cols() || scores_.cols() < count_) {
+    scores_ = Panel(rows.cols(), count_);
+  }
   const double enough = (options_.share - 1e-14) * norms_.segment(1, p_).squaredNorm();
   double explained = 0;
   Index k = 0;

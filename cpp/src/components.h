@@ -28,6 +28,7 @@ class Components {
   void measure();
   Panel plain_table() const;
   void find_principal_axes(const MatrixView* x);
+  void project_on_axes();
   bool choose_direction(Index k);
   bool add_component(Index k);
   void renew_covariances();

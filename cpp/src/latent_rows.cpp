@@ -110,7 +110,7 @@ LatentData::LatentData(const MatrixView& x, const MatrixView& y, const LatentOpt
   if (width() < 48 || size() < 40 * width() || !units.isOnes(0)) return;
   const Indices some = spread_rows(nullptr, size(), size(), 3 * width());
   const Panel trial = gather(some.data(), 3 * width());
-  suits_gram = rows_by_gram(ArrayRows(transposed(trial.view())), 4 * kGramTolerance).has_value();
+  suits_gram = rows_by_gram(ArrayRows(transposed(trial.view())), 1.6 * kGramTolerance).has_value();
 }
 
 void LatentData::explain_bad_value() const {
@@ -183,7 +183,7 @@ Index fit_passes(const LatentFrame& data, const LatentOptions& options) {
   const Index count = std::min(options.components, data.p);
   const Index axes =
       iteration_pays(data.p, data.p, count) ? 8 + count : factor_passes(data.p, true);
-  return count + data.q / 2 + (options.method == LatentMethod::kPrincipal ? axes : 0);
+  return data.q / 2 + (options.method == LatentMethod::kPrincipal ? axes + 2 + count / 4 : count);
 }
 
 // A copy of over a gigabyte is avoided at some cost in time.

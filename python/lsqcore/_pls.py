@@ -22,9 +22,7 @@ def latent_settings(
     if not (0 < k <= 1 if is_share(k) else is_count and k >= 1):
         raise ValueError(f"k must be a whole number from 1, or a share in (0, 1], got {k!r}")
     count, share = (most, float(k)) if is_share(k) else (min(int(k), most), 2.0)
-    return (METHODS[model], count, share, bool(scale), bool(scale_y)), None if is_share(k) else int(
-        k
-    )
+    return (METHODS[model], count, share, bool(scale), bool(scale_y)), int(k) if is_count else None
 
 
 class LatentProblem:
