@@ -132,3 +132,19 @@ def test_the_equation_has_enough_digits(rng):
     formula = fit.equation().removeprefix("y = ").replace("^", "**")
     assert_allclose(eval(formula, {"x": x}), fit.fitted, atol=1e-4)
     assert lq.polyfit([0, 1, 2], [0, -1, -4], 2).equation() == "y = -1*x^2"
+
+
+def test_a_gap_in_an_aliased_column_has_no_leverage(rng):
+    x = rng.random(20)
+    with pytest.warns(lq.RankWarning):
+        fit = lq.ols(np.c_[x, 2 * x], rng.random(20), nan_policy="omit")
+    leverage = fit.leverage([[np.nan, 1], [0.5, np.nan], [0.5, 1]])
+    assert np.isnan(leverage).tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("kind", [int, bool])
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
+def test_a_missing_category_is_a_gap(kind):
+    levels = [None if v is None else kind(v) for v in (1, 0, None, 0, 1, 1)]
+    frame = pd.DataFrame({"a": np.array([1, 1, 0, 0, 1, 0], kind), "g": pd.Categorical(levels)})
+    assert lq.ols(frame, [1, 2, 30, 4, 5, 7], nan_policy="omit").n_observations == 5

@@ -269,3 +269,13 @@ def test_pickles_of_format_1_still_open():
     for old, new in zip(saved, pickled_fits()[1:], strict=True):
         assert_allclose(old.transform(x), new.transform(x), atol=1e-7)
         assert old.summary() == new.summary()
+
+
+@pytest.mark.parametrize("rows", [50, 12_000])
+@pytest.mark.parametrize("other", ["i2", "f8"])
+def test_nodata_in_a_narrow_column_of_a_frame(rng, rows, other):
+    frame = pd.DataFrame({"a": rng.random(rows, "f4"), "b": rng.integers(0, 9, rows).astype(other)})
+    frame.loc[0, "a"] = np.float32(-9999.9)
+    fit = lq.pca(frame, nodata=-9999.9)
+    assert_allclose(fit.singular_values, by_svd(frame.to_numpy(float)[1:])[0], rtol=1e-10)
+    assert np.isnan(fit.transform(frame)[0]).all()

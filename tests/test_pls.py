@@ -212,3 +212,12 @@ def test_pickles_of_format_1_still_open():
     new = pickled_result()[1]
     assert_allclose(old.fit.predict(x), new.fit.predict(x))
     assert (old.summary(), old.fit.summary()) == (new.summary(), new.fit.summary())
+
+
+def test_pcr_with_columns_of_wildly_different_sizes():
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((200, 30))
+    y = x.sum(1) + rng.standard_normal(200)
+    fit = lq.pcr(x * np.logspace(0, 30, 30)[rng.permutation(30)], y, 30)
+    scores = fit.x_scores / np.linalg.norm(fit.x_scores, axis=0)
+    assert_allclose(scores.T @ scores, np.eye(fit.n_components), atol=1e-12)

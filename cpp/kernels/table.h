@@ -251,10 +251,11 @@ struct Kernels {
   void (*add_squared_deviations)(const Block& a, const double* mean, double* out);
   void (*reduce_columns)(const ReductionStep& step);
   void (*reduce_symmetric)(const SymmetricStep& step);
-  // These apply them, or undo them, on adjacent columns of kPacksPerStep * lanes rows. Reflector k
-  // is zero up to entry k.
+  // These apply, or undo, a series of reflections or rotations on a strip: adjacent columns of
+  // kPacksPerStep * lanes rows. Reflector k is zero up to entry k.
   void (*reflect_strip)(const Block& reflectors, const double* taus, bool undoes, double* strip);
   void (*rotate)(const Rotation* rotations, Index count, bool undoes, double* strip);
+
   // `present` is 1 or 0 for each entry, or with a stride of zero for each whole row.
   void (*find_gaps)(const Block& values, double nodata, bool nan_is_gap, double* present,
                     Index present_stride);

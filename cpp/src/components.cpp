@@ -162,7 +162,7 @@ void Components::find_principal_axes(const MatrixView* x) {
   }
 }
 
-// Principal axes need no deflating, so two products give all their scores and loadings.
+// Principal axes seldom need deflating, so two products give all their scores and loadings.
 void Components::project_on_axes() {
   const Panel along(factors_.asDiagonal() * weights_.matrix().leftCols(count_));
   along.matrix().row(0) = -mean_.transpose() * along.matrix();
@@ -216,7 +216,10 @@ bool Components::add_component(Index k) {
   auto r = column_of(rotations_, k), p = column_of(loadings_, k), t = column_of(scores_, k),
        along = column_of(work_, 0);
   r = column_of(weights_, k);
-  if (options_.method != LatentMethod::kPrincipal) {
+  // The score of a very weak principal axis can be mostly the rounding of the strong ones.
+  const bool is_principal = options_.method == LatentMethod::kPrincipal;
+  if (is_principal) kernel.dots(columns_of(scores_.block(), 0, k), t.data(), overlap_.data());
+  if (!is_principal || overlap_.head(k).norm() > 0.1 * t.norm()) {
     kernel.dots(columns_of(loadings_.block(), 0, k), r.data(), overlap_.data());
     subtract(rotations_, overlap_, k, r.data());
     along = r.cwiseProduct(factors_);
@@ -235,7 +238,7 @@ bool Components::add_component(Index k) {
   r *= 1 / size, p *= 1 / size, t *= 1 / size;
 
   kernel.dots(columns_of(residuals_.block(), 0, q_), t.data(), &y_loadings_(0, k));
-  if (options_.method != LatentMethod::kPrincipal &&
+  if (!is_principal &&
       (y_loadings_.col(k).array().abs() <= kRounding * norms_.tail(q_).array()).all())
     return false;
   for (Index j = 0; j < q_; ++j) {

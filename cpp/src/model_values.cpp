@@ -171,7 +171,11 @@ bool evaluate_leverage(const LinearModel& model, const Points& x, double* out) {
       .run([&](const BlockVisit& block) {
         Column leverage(out + block.row, block.count);
         leverage = 0;
-        if (!is_finite(block.a)) finite.store(false);
+        if (!is_finite(block.a)) {  // A gap counts even in a term that the triangle leaves out.
+          finite.store(false);
+          for (Index k = 0; k < terms; ++k)
+            leverage += 0 * Column(block.a.data + k * block.a.stride, block.count);
+        }
         orthonormalise(model, block);
         for (Index k = 0; k < model.rank; ++k)
           leverage += Column(block.spare(k), block.count).square();

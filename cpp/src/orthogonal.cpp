@@ -31,7 +31,7 @@ Deflation::Deflation(const Vector& diagonal, const Vector& links)
       sweeps_left_(100 * diagonal.size()) {}
 
 Index Deflation::split(const Vector& diagonal, Vector& links, Index last) {
-  if (--sweeps_left_ < 0) throw std::range_error("the SVD did not converge");
+  if (--sweeps_left_ < 0) throw std::range_error("the principal axes did not converge");
   Index first = last;
   while (first > 0 &&
          std::abs(links[first - 1]) >

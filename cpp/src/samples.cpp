@@ -16,22 +16,22 @@ void read(const Samples& samples, const SampleBlock& block) {
   const Block &values = block.values, &present = block.present;
   const Index stride = samples.by_entry ? present.stride : 0, padding = values.rows - block.count;
   const double* shifts = samples.shift.size() > 0 ? samples.shift.data() : nullptr;
-  const bool shifts_late = samples.may_have_gaps();  // Gaps are found in the values as they came.
+  const bool has_gaps = samples.may_have_gaps();  // They are found before any shift.
   load_grid(samples.x, block.row, 0, {values.data, block.count, values.cols, values.stride},
-            shifts_late ? nullptr : shifts);
+            has_gaps ? nullptr : shifts);
   for (Index k = 0; k < values.cols && padding > 0; ++k)
     std::fill_n(values.data + k * values.stride + block.count, padding, 0.0);
-  if (samples.may_have_gaps()) {
+  if (has_gaps) {
     kernel.find_gaps(values, samples.stored_nodata(), samples.gaps.nan, present.data, stride);
   } else {
     std::fill_n(present.data, present.stride * present.cols, 1.0);
   }
   for (Index k = 0; k < present.cols && padding > 0; ++k)
     std::fill_n(present.data + k * present.stride + block.count, padding, 0.0);
-  if (shifts_late && shifts != nullptr) kernel.shift_columns(values, nullptr, shifts);
+  if (has_gaps && shifts != nullptr) kernel.shift_columns(values, nullptr, shifts);
   for (Index k = 0; k < samples.factors.size(); ++k)
     Eigen::Map<Vector>(values.data + k * values.stride, values.rows) *= samples.factors[k];
-  if (samples.may_have_gaps()) kernel.clear_gaps(values, present.data, stride);
+  if (has_gaps) kernel.clear_gaps(values, present.data, stride);
 }
 
 // Sums of the entries, of their squares, and of the marks of presence.

@@ -34,10 +34,11 @@ def as_real_array(values: Any, name: str) -> RealArray:
         return values
     if hasattr(values, "toarray") and hasattr(values, "nnz"):
         raise TypeError(f"{name} must be dense, got a sparse matrix; pass {name}.toarray()")
-    # For a small frame, looking at its dtypes costs more than trying.
+    # For a small frame, looking at its dtypes costs more than trying. A common integer dtype would
+    # not do: pandas casts the gaps of categorical columns to it.
     if _is_a(values, "pandas", "DataFrame") and values.size <= _SMALL_FRAME:
         whole: RealArray = values.to_numpy()
-        if whole.dtype.kind in _REAL_KINDS:
+        if whole.dtype.kind == "f":
             return whole
     if _is_mixed_frame(values):
         return np.stack(_frame_columns(values, name), dtype=np.float64).T
@@ -48,6 +49,17 @@ def as_real_array(values: Any, name: str) -> RealArray:
         way_out = _WAYS_OUT.get(array.dtype.kind, "convert text to numbers first")
         raise TypeError(f"{name} must hold real numbers, got dtype {array.dtype}; {way_out}")
     return array if mask is None else np.where(mask, np.nan, array)
+
+
+def as_array_with_nodata(values: Any, name: str, nodata: float | None) -> RealArray:
+    """As `as_real_array`. A narrow column of a frame holds `nodata` rounded, which is undone."""
+    if nodata is None or not _is_mixed_frame(values):
+        return as_real_array(values, name)
+    with np.errstate(over="ignore"):
+        columns = [
+            np.where(c == nodata, np.float64(nodata), c) for c in _frame_columns(values, name)
+        ]
+    return np.stack(columns, dtype=np.float64).T
 
 
 def as_real_columns(values: Any, name: str) -> tuple[RealArray, ...]:

@@ -18,8 +18,8 @@ from ._subspace_fit import AlsFit, PpcaFit, SubspaceFit, variables_last
 Fit = TypeVar("Fit", bound=SubspaceFit)
 
 
-def _table(X: ArrayLike, channel_axis: int) -> RealArray:
-    x = variables_last(X, "X", channel_axis)
+def _table(X: ArrayLike, channel_axis: int, nodata: float | None) -> RealArray:
+    x = variables_last(X, "X", channel_axis, nodata)
     if x.ndim < 2:
         raise ValueError(f"X must have shape (n, p), or be a cube of bands, got shape {x.shape}")
     return x
@@ -52,7 +52,8 @@ def _decompose(
     nodata: Any,
     nan_policy: NanPolicy,
 ) -> Fit:
-    x, nodata = _table(X, channel_axis), as_number(nodata, "nodata")
+    nodata = as_number(nodata, "nodata")
+    x = _table(X, channel_axis, nodata)
     nan = omits(nan_policy) or nodata is not None
     native = choose_axes(k, lambda count: _lsqcore.pca(x, count, bool(scale), nodata, nan))
     return _wrap(result, native, X, channel_axis, nodata, nan)
@@ -140,7 +141,7 @@ def ppca(
     >>> round(float(ppca([[-3, 0], [3, 0], [0, -1], [0, 1]], 1).noise_variance), 12)
     0.5
     """
-    x = _table(X, channel_axis)
+    x = _table(X, channel_axis, None)
     most = min(x.shape[-1], x.size // max(x.shape[-1], 1))
     fit = _decompose(PpcaFit, X, min(_count(k), most), False, channel_axis, nodata, nan_policy)
     if k >= (limit := min(fit.n_samples - 1, len(fit.mean))):
@@ -188,7 +189,8 @@ def als(
     >>> als(table, 1).reconstruct()[2].round(6).tolist()
     [3.0, 6.0, 9.0]
     """
-    x, nodata = _table(X, channel_axis), as_number(nodata, "nodata")
+    nodata = as_number(nodata, "nodata")
+    x = _table(X, channel_axis, nodata)
     steps = step_limit(max_iter)
     native, losses, converged = _lsqcore.als(
         x, _count(k), bool(center), steps, float(tol), seed_of(rng), nodata

@@ -7,14 +7,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _lsqcore
-from ._arrays import FloatArray, Names, RealArray, as_real_array, require_columns
+from ._arrays import (
+    FloatArray,
+    Names,
+    RealArray,
+    as_array_with_nodata,
+    require_columns,
+)
 from ._options import Seed, generator_of
 from ._results import Frozen, Text, public, statistic
 from ._summary import number, table
 
 
-def variables_last(values: ArrayLike, name: str, channel_axis: int) -> RealArray:
-    array = as_real_array(values, name)
+def variables_last(
+    values: ArrayLike, name: str, channel_axis: int, nodata: float | None = None
+) -> RealArray:
+    array = as_array_with_nodata(values, name, nodata)
     if array.ndim == 0:
         raise ValueError(f"{name} must have an axis of variables, got a single number")
     if channel_axis == -1 or array.ndim == 1:
@@ -128,7 +136,7 @@ class SubspaceFit(Frozen):
     def _project(self, X: ArrayLike, k: int | None, with_distances: bool) -> tuple[Any, Any]:
         """Return the scores with their axis last, and each sample's distance from the subspace."""
         require_columns(X, self._names)
-        x = variables_last(X, "X", self._channel_axis)
+        x = variables_last(X, "X", self._channel_axis, self._nodata)
         axes = self.n_components if k is None else operator.index(k)
         scores, distances = self._native.transform(
             x if x.ndim > 1 else x[None], axes, self._nodata, self._allows_nan, with_distances
