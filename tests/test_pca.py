@@ -71,12 +71,13 @@ def test_small_axes_are_not_lost_to_squaring(rng, n, p, k):
 
 @pytest.mark.parametrize(("n", "p"), [(2000, 40), (61, 900), (1500, 601)])
 @pytest.mark.parametrize("offset", [0, 1])
-def test_weak_axes_that_lie_close_together(rng, restore_threads, n, p, offset):
-    """A Gram matrix alone misses these by 3e-10 to 1e-8."""
-    x = with_singular_values(rng, n, p, [1, 0.5, *np.linspace(1e-3, 0.97e-3, 35)]) + offset
+@pytest.mark.parametrize("weak", [1e-3, 1e-4, 2e-5])
+def test_weak_axes_that_lie_close_together(rng, restore_threads, n, p, offset, weak):
+    """A Gram matrix alone misses these by 3e-10 or more. The SVD's error grows as 1 / weak."""
+    x = with_singular_values(rng, n, p, [1, 0.5, *weak * np.linspace(1, 0.97, 35)]) + offset
     fit, (values, axes) = lq.pca(x, 12), by_svd(x)
-    assert_allclose(fit.singular_values, values[:12], rtol=1e-12)
-    assert_allclose(fit.components, axes[:12], rtol=0, atol=3e-11)
+    assert_allclose(fit.singular_values, values[:12], rtol=1e-15 / weak)
+    assert_allclose(fit.components, axes[:12], rtol=0, atol=3e-14 / weak)
     assert_allclose(fit.components @ fit.components.T, np.eye(12), atol=1e-14)
     lq.set_num_threads(1 if lq.get_num_threads() > 1 else 3)
     assert_array_equal(lq.pca(np.asfortranarray(x), 12).components, fit.components)

@@ -51,7 +51,7 @@ Axes alternate(const Samples& samples, double total, Index k, const AlsOptions& 
   for (int done = 0;; ++done) {
     // A small loss cannot be had as a difference of sums of squares.
     bool is_explicit = loss < 1e-4 * total;
-    Projection at = project(samples, v, is_explicit);
+    Projection at = project(samples, v, is_explicit ? Extras::kResiduals : Extras::kGram);
     if (!is_explicit) at.pull.matrix() -= product(v, at.gram).matrix();
     loss = is_explicit ? at.residual_squares : std::max(total - at.gram.trace(), 0.0);
     const Matrix root = root_of(at.gram);

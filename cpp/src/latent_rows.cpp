@@ -110,7 +110,7 @@ LatentData::LatentData(const MatrixView& x, const MatrixView& y, const LatentOpt
   if (width() < 48 || size() < 40 * width() || !units.isOnes(0)) return;
   const Indices some = spread_rows(nullptr, size(), size(), 3 * width());
   const Panel trial = gather(some.data(), 3 * width());
-  suits_gram = rows_by_gram(ArrayRows(transposed(trial.view())), 1.6 * kGramTolerance).has_value();
+  suits_gram = rows_by_gram(ArrayRows(transposed(trial.view())), 2 * kGramTolerance).has_value();
 }
 
 void LatentData::explain_bad_value() const {

@@ -26,7 +26,7 @@ int take_out_exponent(const Panel& a);
 
 // How many pieces to cut one step of a reduction into, which reads and writes this many entries.
 inline Index reduction_pieces(Index entries) {
-  return entries < 40'000 ? 1 : entries < 300'000 ? 2 : entries < 1'200'000 ? 4 : 8;
+  return entries < 90'000 ? 1 : entries < 300'000 ? 2 : entries < 1'200'000 ? 4 : 8;
 }
 
 // Decides where the entry that links two neighbours on a diagonal may be dropped.

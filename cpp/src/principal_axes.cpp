@@ -9,7 +9,7 @@ namespace lsqcore {
 namespace {
 
 constexpr double kTolerance = 1e-10;
-constexpr double kPolishable = 1e-6;  // Its square is well within the tolerance.
+constexpr double kPolishable = 1e-3;  // As an estimate. True errors are mostly far smaller.
 constexpr double kLeastRest =
     1e-4;  // A smaller share of the variance cannot be had by subtraction.
 
@@ -29,24 +29,31 @@ Index survivors(const Vector& values, Index wanted, double size, double toleranc
   return k;
 }
 
-// One step of Newton's method for the axes from `first` on, which squares their error. X'(X v) is
-// as accurate as the factor, and the Gram matrix only serves to solve for the correction.
-void polish(Axes& axes, Index first, const Eigensystem& gram, const Samples& samples) {
+// One step of Newton's method for the axes from `first` on. X'(X v) is as accurate as the factor,
+// and the Gram matrix only serves to solve for the correction. So what is left of an error is the
+// correction times that matrix's own relative error. Returns whether that is within the tolerance.
+bool polish(Axes& axes, Index first, const Eigensystem& gram, double size, const Samples& samples) {
   const Index count = axes.norms.size() - first;
   const Panel v(axes.vectors.matrix().rightCols(count));
-  const Projection at = project(samples, v, false);
-  const Vector values =
-      at.gram.diagonal().cwiseQuotient(v.matrix().colwise().squaredNorm().transpose());
-  const Panel change(at.pull.matrix() - v.matrix() * values.asDiagonal());
+  const Panel change = project(samples, v, Extras::kNone).pull;
+  const Vector values = v.matrix()
+                            .cwiseProduct(change.matrix())
+                            .colwise()
+                            .sum()
+                            .cwiseQuotient(v.matrix().colwise().squaredNorm());
+  change.matrix() -= v.matrix() * values.asDiagonal();
   gram.vectors.multiply(change, true);
   for (Index k = 0; k < count; ++k) {
     change.matrix().col(k).array() /= gram.values[first + k] - gram.values.array();
     change.matrix()(first + k, k) = 0;
+    const double contraction = 2 * kEpsilon * size / gap_at(gram.values, first + k);
+    if (!(contraction * change.matrix().col(k).norm() < kTolerance)) return false;
   }
   gram.vectors.multiply(change, false);
   axes.vectors.matrix().rightCols(count) += change.matrix();
   orthonormalise(axes.vectors);
   axes.norms.tail(count) = values.cwiseSqrt();
+  return true;
 }
 
 Index block_size(Index wanted) { return std::max<Index>(round_up(wanted + 2, 3), 6); }
@@ -116,7 +123,7 @@ Axes axes_of(Svd svd) {
 
 std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const Samples* samples) {
   const double total = gram.matrix().trace();
-  if (total > 1e-100 && total < 1e100 && gram.rows() >= 14 * block_size(wanted)) {
+  if (total > 1e-100 && total < 1e100 && gram.rows() >= 12 * block_size(wanted)) {
     const auto apply = [&](const Panel& v) { return product(gram, v.matrix()); };
     std::optional<Axes> axes = lanczos(apply, gram.rows(), 2 * gram.rows() / 3, wanted, size);
     const double rest = axes ? total - axes->norms.squaredNorm() : 0;
@@ -133,7 +140,7 @@ std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const 
     return std::nullopt;
   Axes axes{values.head(wanted).cwiseSqrt(), system.vectors.first_columns(wanted), std::sqrt(rest)};
   const Index sound = survivors(values, wanted, size);
-  if (sound < wanted) polish(axes, sound, system, *samples);
+  if (sound < wanted && !polish(axes, sound, system, size, *samples)) return std::nullopt;
   return axes;
 }
 
@@ -143,13 +150,15 @@ bool iteration_pays(Index rows, Index cols, Index wanted) {
 }
 
 std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total) {
-  const auto apply = [&](const Panel& v) { return project(samples, v, false).pull; };
+  const auto apply = [&](const Panel& v) { return project(samples, v, Extras::kNone).pull; };
   std::optional<Axes> axes =
       lanczos(apply, samples.cols(), std::min(samples.x.rows(), samples.cols()) / 3, wanted, 0);
   if (!axes) return axes;
   const double rest = total - axes->norms.squaredNorm();
-  axes->residual_norm = std::sqrt(
-      rest < kLeastRest * total ? project(samples, axes->vectors, true).residual_squares : rest);
+  axes->residual_norm =
+      std::sqrt(rest < kLeastRest * total
+                    ? project(samples, axes->vectors, Extras::kResiduals).residual_squares
+                    : rest);
   return axes;
 }
 

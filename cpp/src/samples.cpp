@@ -187,7 +187,8 @@ Moments moments_of(Samples samples, bool centre) {
       (total.col(1).array() - offsets * total.col(0).array()).max(0.0).sqrt() / factors.array()};
 }
 
-Projection project(const Samples& samples, const Panel& v, bool of_residuals) {
+Projection project(const Samples& samples, const Panel& v, Extras extras) {
+  const bool of_residuals = extras == Extras::kResiduals;
   const Index p = samples.cols(), k = v.cols(), below = round_up(p, 8);
   const Matrix back = of_residuals ? Matrix(-v.matrix().transpose()) : Matrix();
   // The totals are the pull, and under it the Gram matrix and the squares.
@@ -203,7 +204,8 @@ Projection project(const Samples& samples, const Panel& v, bool of_residuals) {
           out.data[below + k] += Eigen::Map<Vector>(block.per_column, p).sum();
         }
         kernel.add_cross(block.values, u, false, out, block.lookahead);
-        kernel.add_cross(u, u, false, {out.data + below, 0, k, out.stride}, block.lookahead);
+        if (extras != Extras::kNone)
+          kernel.add_cross(u, u, false, {out.data + below, 0, k, out.stride}, block.lookahead);
       });
   return {Panel(totals.matrix().topRows(p)), totals.matrix().middleRows(below, k),
           totals.matrix()(below + k, 0)};

@@ -57,12 +57,13 @@ struct Moments {
 };
 Moments moments_of(Samples samples, bool centre);
 
-// For the scores U = X V: X'U, or if `of_residuals` E'U with E = X - U V'.
+// For the scores U = X V. Each choice of extras includes the one before.
+enum class Extras { kNone, kGram, kResiduals };
 struct Projection {
-  Panel pull;
+  Panel pull;               // X'U, or with kResiduals E'U, where E = X - U V'.
   Matrix gram;              // U'U
-  double residual_squares;  // Of E, if `of_residuals`.
+  double residual_squares;  // Of E.
 };
-Projection project(const Samples& samples, const Panel& v, bool of_residuals);
+Projection project(const Samples& samples, const Panel& v, Extras extras);
 
 }  // namespace lsqcore

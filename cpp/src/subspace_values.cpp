@@ -42,7 +42,8 @@ void transform(const Subspace& subspace, const GridView& x, Index axes, const Ga
   } else if (samples.by_entry) {
     samples.gaps = {}, samples.by_entry = false;
   }
-  write_scores(samples, v, -v.matrix().transpose(), gappy ? &*gappy : nullptr, scores, distances);
+  write_scores(samples, v, distances != nullptr ? Matrix(-v.matrix().transpose()) : Matrix(),
+               gappy ? &*gappy : nullptr, scores, distances);
 }
 
 void inverse_transform(const Subspace& subspace, const GridView& scores, double* out) {
