@@ -239,10 +239,8 @@ AlsFit als(const GridView& x, Index k, const AlsOptions& options) {
     axes = GappyAls(samples, n, moments, total, std::move(start), options.centre).run(options, fit);
     fit.subspace.mean.assign(samples.shift.begin(), samples.shift.end());
     axes.residual_norm *= std::sqrt(static_cast<double>(n * p) / moments.counts.sum());
-  } else if (n > 2 * p &&
-             p < 16 * kernels().lanes +
-                     3 * k * kernels().lanes /
-                         (n < 8 * p ? 4 : 1)) {  // The factor gives the same steps as the rows.
+  } else if (n > 2 * p && p < 10 * kernels().lanes + k * (n < 8 * p ? 7 : 28)) {
+    // The factor gives the same steps as the rows, and here costs less than some eight of them.
     const Panel r = centred_factor(samples, options.centre).r;
     r.matrix() /= unit;
     axes = alternate({r.view(), {}}, total, k, options, fit);

@@ -183,7 +183,7 @@ Index fit_passes(const LatentFrame& data, const LatentOptions& options) {
   const Index count = std::min(options.components, data.p);
   const Index axes =
       iteration_pays(data.p, data.p, count) ? 8 + count : factor_passes(data.p, true);
-  return data.q / 2 + (options.method == LatentMethod::kPrincipal ? axes + 2 + count / 4 : count);
+  return data.q / 6 + (options.method == LatentMethod::kPrincipal ? axes + 2 + count / 4 : count);
 }
 
 // A copy of over a gigabyte is avoided at some cost in time.
