@@ -151,3 +151,12 @@ def test_shortening_keeps_the_fit_of_nearly_dependent_columns(t, terms):
     assert rank < terms
     assert found < 1.1 * best + 1e-10
     assert np.sqrt(rss) == pytest.approx(found, rel=1e-2, abs=1e-10)
+
+
+@pytest.mark.parametrize("rows", range(2, 19))
+def test_equal_rows_of_a_wide_matrix_count_once_whatever_rcond(rng, rows):
+    a, b = np.zeros((rows, 19)), rng.standard_normal(rows)
+    a[:, 8] = 0.1
+    x, _, rank, _ = lq.lstsq(a, b, rcond=0)
+    assert rank == 1
+    assert a @ x == pytest.approx(np.full(rows, b.mean()), abs=1e-14)

@@ -180,7 +180,9 @@ Answer solve_kept_rows(const Problem& problem) {
   kernels().load(problem.b, b.data(), n);
   if (!b.allFinite()) throw BadValue{};
 
-  const double noise = rounding_level(a.cols, n), rcond = problem.rcond.value_or(noise);
+  // Rows that only rounding tells apart cannot all be fitted, and trying would spoil the fit.
+  const double noise = rounding_level(a.cols, n),
+               rcond = std::max(problem.rcond.value_or(0), noise);
   const Vector sizes = column_sizes(a);
   const bool similar_units = sizes.maxCoeff() / kSimilarUnits <= sizes.minCoeff();
   const RankedFactor ranked = similar_units ? rank_rows(ArrayRows(transposed(a)), rcond)
