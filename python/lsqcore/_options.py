@@ -28,11 +28,15 @@ def is_share(k: Any) -> bool:
     return type(k) is not int and isinstance(k, Real) and not isinstance(k, Integral)
 
 
-def step_limit(max_iter: Any) -> int:
+def whole_number(value: Any, name: str, unit: str = "") -> int:
     try:
-        steps = operator.index(max_iter)
+        return operator.index(value)
     except TypeError:
-        raise TypeError(f"max_iter must be a whole number, got {max_iter!r}") from None
+        raise TypeError(f"{name} must be a whole number{unit}, got {value!r}") from None
+
+
+def step_limit(max_iter: Any) -> int:
+    steps = whole_number(max_iter, "max_iter")
     if steps < 1:
         raise ValueError(f"max_iter must be at least 1, got {steps}")
     return steps if steps < 1 << 30 else 1 << 30
@@ -59,10 +63,7 @@ def first_term(intercept: object) -> int:
 
 
 def checked_degree(value: Any, name: str) -> int:
-    try:
-        degree = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be a whole number, got {value!r}") from None
+    degree = whole_number(value, name)
     if not 0 <= degree <= _lsqcore.MAX_DEGREE:
         raise ValueError(f"{name} must be from 0 to {_lsqcore.MAX_DEGREE}, got {degree}")
     return degree

@@ -1,9 +1,9 @@
 """Threads and facts about the build."""
 
-import operator
 from typing import TypedDict
 
 from . import _lsqcore
+from ._options import whole_number
 from ._results import public
 
 
@@ -30,10 +30,7 @@ def get_num_threads() -> int:
 
 def set_num_threads(n: int) -> None:
     """Let later calls, from any thread, use up to `n` threads. Results do not depend on it."""
-    try:
-        count = operator.index(n)
-    except TypeError:
-        raise TypeError(f"n must be a whole number of threads, got {n!r}") from None
+    count = whole_number(n, "n", " of threads")
     if not 1 <= count <= _lsqcore.MAX_THREADS:
         raise ValueError(f"n must be from 1 to {_lsqcore.MAX_THREADS} threads, got {count}")
     _lsqcore.set_num_threads(count)
