@@ -14,9 +14,12 @@ BEND = mapping_of(bend)
 @pytest.mark.parametrize("interpolation", ["nearest", "cubic"])
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "f4", "f8"])
 @pytest.mark.parametrize("channels", [2, 3, 4, 5, 7, 19])
-def test_channels_and_layout_change_no_bit(rng, restore_threads, interpolation, dtype, channels):
+@pytest.mark.parametrize("marks", [{"nodata": 3}, {"fill": 9}], ids=str)
+def test_channels_and_layout_change_no_bit(
+    rng, restore_threads, interpolation, dtype, channels, marks
+):
     image = rng.integers(0, 200, (130, 290, channels)).astype(dtype)
-    options = {"interpolation": interpolation, "nodata": 3}
+    options = {"interpolation": interpolation, **marks}
     lq.set_num_threads(1)
     expected = np.dstack(
         [lq.warp(band.copy(), BEND, **options) for band in np.moveaxis(image, 2, 0)]
@@ -43,6 +46,18 @@ def test_channels_and_layout_change_no_bit(rng, restore_threads, interpolation, 
         out[...] = 77
         assert (canvas == 77).all()
     assert_array_equal(lq.warp(image, BEND, out=image, **options), expected)
+
+
+@pytest.mark.parametrize("interpolation", ["nearest", "linear", "cubic", "lanczos"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("channels", [2, 3, 5])
+@pytest.mark.parametrize("gap", [0.5, np.nan, np.inf])
+def test_a_gap_stays_in_its_own_channel(rng, interpolation, dtype, channels, gap):
+    image = rng.standard_normal((130, 290, channels)).astype(dtype)
+    image[40, 100, 0] = image[100, 200, -1] = gap
+    options = {"interpolation": interpolation, "fill": np.nan}
+    apart = [lq.warp(band.copy(), BEND, **options) for band in np.moveaxis(image, 2, 0)]
+    assert_array_equal(lq.warp(image, BEND, **options), np.dstack(apart))
 
 
 @pytest.mark.parametrize("dtype", ["?", "i8", "u8", "f2", "g"])

@@ -34,7 +34,8 @@ LSQCORE_INLINE Vec<T> all(T value) {
 
 template <class V>
 LSQCORE_INLINE V multiply_add(V a, V b, V c) {
-  using Native = typename packet::packet_traits<std::decay_t<decltype(a[0])>>::type;
+  using Real = std::decay_t<decltype(a[0])>;
+  using Native = typename packet::find_best_packet<Real, sizeof(V) / sizeof(Real)>::type;
   return (V)packet::pmadd((Native)a, (Native)b, (Native)c);
 }
 

@@ -1,7 +1,7 @@
 // Resamples a tile one row at a time, in short passes over lines that stay in the first-level
 // cache: locate the taps, blend them down the columns, blend across, mend gaps, and store.
-#include "kernels/interpolation.h"
 #include "kernels/pixels.h"
+#include "kernels/whole_pixels.h"
 
 namespace lsqcore::LSQCORE_ISA {
 namespace {
@@ -32,8 +32,13 @@ class Warper {
 
   template <int Taps>
   void run() {
+    bool is_whole = suits_whole_pixels(Taps);
+    if (is_whole && tile_.is_clipped) store_fill();
     for (int row = 0; row < tile_.height; ++row) {
       locate<Taps>(row);
+      // A gap needs mending. It seldom comes alone, so the later rows do not try.
+      is_whole = is_whole && resample_whole_pixels<Taps>(row);
+      if (is_whole) continue;
       for (int channel = 0; channel < tile_.channels; channel += together_) {
         const char* source = tile_.source.data + channel * tile_.source.plane_stride;
         Real* values = values_ + channel * kLineLength;
@@ -52,8 +57,8 @@ class Warper {
   }
 
  private:
-  // Lines 0 and 1 are the positions, and the weights of each axis have room for 6 taps.
-  enum Line { kFractions = 2, kWeights = 4, kS = 16, kOffsets, kValues };
+  // The weights of each axis have room for 6 taps.
+  enum Line { kOutside, kFill, kFractions, kWeights = 4, kS = 16, kOffsets, kValues };
 
   Real* line(int number) const { return lines_ + number * kLineLength; }
   static LSQCORE_INLINE Reals at(const Real* lines, int number, int i) {
@@ -80,6 +85,8 @@ class Warper {
     Real* const lines = lines_;
     int* const offsets = offsets_;
     const bool is_clipped = tile_.is_clipped;
+    const Real least[2] = {Real(tile_.least[0]), Real(tile_.least[1])},
+               most[2] = {Real(tile_.most[0]), Real(tile_.most[1])};
     for (int i = 0; i < width; i += kCount) {
       const Reals s = at(lines, kS, i);
       Reals position[2] = {all(along[0][degree]), all(along[1][degree])};
@@ -87,12 +94,17 @@ class Warper {
         position[0] = multiply_add(position[0], s, all(along[0][k]));
         position[1] = multiply_add(position[1], s, all(along[1][k]));
       }
+      if (is_clipped) {  // The source need not reach further than the picture.
+        const auto inside = (position[0] >= least[0]) & (position[0] < most[0]) &
+                            (position[1] >= least[1]) & (position[1] < most[1]);
+        put(lines, kOutside, i, (Reals)~inside);
+        for (Reals& along_axis : position) along_axis = inside ? along_axis : 0;
+      }
       Whole offset{};
       LSQCORE_UNROLL
       for (int axis = 0; axis < 2; ++axis) {
         const Whole whole = __builtin_convertvector(position[axis], Whole);
         offset += whole * strides[axis];
-        if (is_clipped) put(lines, axis, i, position[axis]);
         if constexpr (Taps > 1) {
           const Reals fraction = position[axis] - __builtin_convertvector(whole, Reals);
           put(lines, kFractions + axis, i, fraction);
@@ -119,8 +131,45 @@ class Warper {
   }
 
   template <int Taps>
-  static LSQCORE_INLINE Reals weight(const Real* lines, int axis, int k, int i) {
-    return at(lines, Taps == 2 ? kFractions + axis : kWeights + 6 * axis + k, i);
+  static constexpr int weight_line(int axis, int k) {
+    return Taps == 2 ? kFractions + axis : kWeights + 6 * axis + k;
+  }
+
+  bool suits_whole_pixels(int taps) const {
+    const bool is_wide = 8 * together_ * int{sizeof(T)} >= 3 * kRegisterBytes && together_ > 1;
+    return tile_.job == WarpTile::kResample && tile_.source.is_planar == tile_.out.is_planar &&
+           (taps == 1 || (!Pixels<T>::kIsInteger && is_wide && !has_nodata_));
+  }
+
+  void store_fill() const {
+    for (int channel = 0; channel < together_; ++channel)
+      put(values_, channel, 0, all(static_cast<Real>(tile_.format->fill)));
+    pixels_.write(values_, together_, 1, reinterpret_cast<char*>(line(kFill)),
+                  reinterpret_cast<Word*>(columns_));
+  }
+
+  template <int Taps>
+  bool resample_whole_pixels(int row) const {
+    for (int channel = 0; channel < tile_.channels; channel += together_) {
+      const PixelRow<Real> pixels{tile_.source.data + channel * tile_.source.plane_stride,
+                                  tile_.source.row_stride,
+                                  together_ * int{sizeof(T)},
+                                  width_,
+                                  offsets_,
+                                  tile_.is_clipped ? line(kOutside) : nullptr,
+                                  reinterpret_cast<const char*>(line(kFill)),
+                                  out_row(row, channel, together_)};
+      fetch_ahead(pixels.source, row);
+      if constexpr (Taps == 1) {
+        move_pixels(pixels);
+      } else if constexpr (!Pixels<T>::kIsInteger) {
+        const auto weight = [lines = lines_](int axis, int k, Index i) {
+          return lines[weight_line<Taps>(axis, k) * kLineLength + i];
+        };
+        if (!blend_pixels<Taps>(pixels, weight)) return false;
+      }
+    }
+    return true;
   }
 
   // A row of taps is `count` adjacent values, whatever the channels. This blends each of them with
@@ -146,7 +195,7 @@ class Warper {
       LSQCORE_UNROLL
       for (int k = 0; k < Taps; ++k) {
         fetch_records<Word>(source + k * stride, self.offsets_ + i, words[k]);
-        weights[k] = weight<Taps>(self.lines_, 1, k, i);
+        weights[k] = at(self.lines_, weight_line<Taps>(1, k), i);
       }
       LSQCORE_UNROLL
       for (int e = 0; e < Values; ++e) {
@@ -172,7 +221,7 @@ class Warper {
     for (int channel = 0; channel < self.together_; ++channel) {
       for (int i = 0; i < self.width_; i += kCount) {
         const Reals sum =
-            blend<Taps>([&](int k) { return weight<Taps>(self.lines_, 0, k, i); },
+            blend<Taps>([&](int k) { return at(self.lines_, weight_line<Taps>(0, k), i); },
                         [&](int k) { return at(self.columns_, k * self.together_ + channel, i); });
         flaws |= (Vec<Word>)(sum - sum);
         put(values, channel, i, self.avoid_nodata(sum));
@@ -235,15 +284,10 @@ class Warper {
     const Warper self = *this;
     const Real fill =
         tile_.job == WarpTile::kAccumulate ? NAN : static_cast<Real>(tile_.format->fill);
-    for (int axis = 0; axis < 2; ++axis) {
-      const auto least = static_cast<Real>(tile_.least[axis]),
-                 most = static_cast<Real>(tile_.most[axis]);
-      for (int channel = 0, channels = tile_.channels; channel < channels; ++channel) {
-        for (int i = 0; i < self.width_; i += kCount) {
-          const Reals position = at(self.lines_, axis, i);
-          const Reals value = position < most ? at(self.values_, channel, i) : fill;
-          put(self.values_, channel, i, position < least ? fill : value);
-        }
+    for (int channel = 0, channels = tile_.channels; channel < channels; ++channel) {
+      for (int i = 0; i < self.width_; i += kCount) {
+        const auto outside = (Vec<Word>)at(self.lines_, kOutside, i);
+        put(self.values_, channel, i, outside != 0 ? fill : at(self.values_, channel, i));
       }
     }
   }
@@ -293,14 +337,19 @@ class Warper {
     }
   }
 
+  // Also fetches a later row, to be written.
+  char* out_row(int row, int channel, int together) const {
+    char* out = tile_.out.data + row * tile_.out.row_stride + channel * tile_.out.plane_stride;
+    for (Index byte = 0, end = width_ * together * Index{sizeof(T)}; byte < end; byte += 64)
+      __builtin_prefetch(out + 2 * tile_.out.row_stride + byte, 1);
+    return out;
+  }
+
   void write(int row) const {
     const int together = tile_.out.is_planar ? 1 : tile_.channels;
     for (int channel = 0; channel < tile_.channels; channel += together) {
-      char* out = tile_.out.data + row * tile_.out.row_stride + channel * tile_.out.plane_stride;
-      for (Index byte = 0, end = width_ * together * Index{sizeof(T)}; byte < end; byte += 64)
-        __builtin_prefetch(out + 2 * tile_.out.row_stride + byte, 1);
-      pixels_.write(values_ + channel * kLineLength, together, width_, out,
-                    reinterpret_cast<Word*>(columns_));
+      pixels_.write(values_ + channel * kLineLength, together, width_,
+                    out_row(row, channel, together), reinterpret_cast<Word*>(columns_));
     }
   }
 

@@ -49,7 +49,8 @@ struct WarpTile {
   int taps, channels, width, height;
 
   // Column c and row r take their first tap from the whole part of a polynomial in
-  // s = (c - width / 2) step[0] and t = (r - height / 2) step[1]. It is never negative.
+  // s = (c - width / 2) step[0] and t = (r - height / 2) step[1]. It is not negative
+  // unless it is clipped.
   int degree;
   const double* polynomial;  // axis x power of s x power of t
   double step[2];

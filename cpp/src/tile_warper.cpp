@@ -204,9 +204,12 @@ bool TileWarper::averages(const Pass& pass, const Rectangle& part, const Point& 
 }
 
 TilePixels<const char> TileWarper::source_pixels(const Rectangle& window) {
+  const Index right = image_.width - window.column - window.width,
+              below = image_.height - window.row - window.height;
+  const bool rows_adjoin = image_.row_stride == image_.width * image_.col_stride;
   const bool is_inside =
-      window.column >= 0 && window.row >= 0 && window.row + window.height <= image_.height &&
-      (image_.width - window.column - window.width) * image_.col_stride >= kOverread;
+      std::min({window.column, window.row, right, below}) >= 0 &&
+      (right + (rows_adjoin ? below * image_.width : 0)) * image_.col_stride >= kOverread;
   // Rows a power of two apart share cache sets, and a steep line of taps would keep evicting them.
   const bool thrashes = image_.row_stride % 2048 == 0 && std::abs(map_.at(1, 1, 0)) > 16;
   ImageView pixels;
@@ -226,8 +229,13 @@ void TileWarper::run_kernel(const Pass& pass, const Rectangle& part, const Point
                             const Box& range) {
   // From a position to that of its first tap, before rounding down.
   const double lead = pass.taps == 1 ? 0.5 : 1 - pass.taps / 2;
-  const Point first = (range.least + lead - kMargin).floor(),
-              size = (range.most + lead + kMargin).floor() - first + pass.taps;
+  Point first = (range.least + lead - kMargin).floor(),
+        last = (range.most + lead + kMargin).floor();
+  if (options_.border == Border::kConstant) {  // Positions outside the picture read nothing.
+    const Point least = (picture_.least + lead).floor(), most = (picture_.most + lead).ceil() - 1;
+    first = first.max(least).min(most), last = last.max(least).min(most);
+  }
+  const Point size = last - first + pass.taps;
   WarpTile tile{};
   tile.job = pass.job, tile.format = &format_, tile.taps = pass.taps;
   tile.channels = static_cast<int>(out_.channels);
