@@ -83,6 +83,36 @@ def test_weak_axes_that_lie_close_together(rng, restore_threads, n, p, offset, w
     assert_array_equal(lq.pca(np.asfortranarray(x), 12).components, fit.components)
 
 
+def centred_with(rng, n, p, values):
+    """A table with a mean of zero and these singular values, and its axes."""
+    left = np.linalg.qr(np.c_[np.ones(n), rng.standard_normal((n, len(values)))])[0][:, 1:]
+    right = np.linalg.qr(rng.standard_normal((p, len(values))))[0].T
+    return left * values @ right, right
+
+
+# By iteration on the data, on their Gram matrix, and on that of the transpose.
+MANY_AXES = pytest.mark.parametrize(("n", "p"), [(720, 700), (1500, 420), (400, 1300)])
+
+
+@MANY_AXES
+def test_iteration_keeps_weak_axes_beside_strong_ones(rng, n, p):
+    values = np.r_[1, 0.7, 0.5, 4e-4 / np.arange(1, 300) ** 0.5]
+    x, axes = centred_with(rng, n, p, values)
+    fit = lq.pca(x, 20)
+    assert_allclose(fit.singular_values, values[:20], rtol=1e-11)
+    signs = np.sign((fit.components * axes[:20]).sum(1))[:, None]
+    assert np.linalg.norm(fit.components * signs - axes[:20], axis=1).max() < 1e-10
+    assert_allclose(fit.reconstruction_errors[-1], (values[20:] ** 2).sum(), rtol=1e-10)
+
+
+@MANY_AXES
+@pytest.mark.parametrize("copies", [5, 6, 7, 13])
+def test_iteration_finds_every_copy_of_a_singular_value(rng, n, p, copies):
+    values = np.r_[2, np.ones(copies), 0.9 ** np.arange(1, 100)]
+    fit = lq.pca(centred_with(rng, n, p, values)[0], 16)
+    assert_allclose(fit.singular_values, values[:16], rtol=1e-12)
+
+
 @pytest.mark.parametrize(("n", "p", "k"), [(700, 330, 330), (700, 330, 90), (50, 17, 5)])
 def test_repeated_singular_values(rng, restore_threads, n, p, k):
     values = np.repeat(np.linspace(2, 1, p), 4)[:p]

@@ -9,6 +9,8 @@ namespace {
 // With more columns, a Gram matrix seldom resolves every axis, so trying it first would be a waste.
 constexpr Index kMostForWholeGram = 16;
 
+constexpr double kMostForWeakAxes = 1e5;  // A mean over its spread.
+
 Index axis_count(const PcaOptions& options, const Moments& moments) {
   const auto n = static_cast<Index>(moments.counts[0]);
   const Index p = moments.counts.size(), axes = options.axes.value_or(std::min(n - 1, p));
@@ -80,8 +82,9 @@ std::optional<Subspace> by_gram(const Samples& samples, const PcaOptions& option
   const Vector units = inverse_scales(subspace);
   const double size = gram->diagonal().head(p).cwiseProduct(units.cwiseAbs2()).maxCoeff();
   const Samples exact = centred(samples, moments, units);
-  const auto axes = axes_from_gram(Panel(units.asDiagonal() * scatter * units.asDiagonal()), wanted,
-                                   size, centres_well(moments, 1e5) ? &exact : nullptr);
+  const auto axes =
+      axes_from_gram(Panel(units.asDiagonal() * scatter * units.asDiagonal()), wanted, size,
+                     centres_well(moments, kMostForWeakAxes) ? &exact : nullptr);
   return axes ? std::optional(finish(std::move(subspace), *axes)) : std::nullopt;
 }
 
@@ -132,7 +135,8 @@ std::optional<Subspace> by_iteration(const Samples& samples, const PcaOptions& o
   const Vector units = inverse_scales(subspace);
   const double total = moments.norms.cwiseProduct(units).squaredNorm();
   if (!(total > 1e-100 && total < 1e100) || !centres_well(moments, 1e10)) return std::nullopt;
-  const auto axes = axes_by_iteration(centred(samples, moments, units), wanted, total);
+  const auto axes = axes_by_iteration(centred(samples, moments, units), wanted, total,
+                                      centres_well(moments, kMostForWeakAxes));
   return axes ? std::optional(finish(std::move(subspace), *axes)) : std::nullopt;
 }
 

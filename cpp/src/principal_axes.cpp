@@ -2,32 +2,16 @@
 
 #include "src/bad_values.h"
 #include "src/factor.h"
+#include "src/lanczos.h"
 #include "src/model_rows.h"
 #include "src/symmetric.h"
 
 namespace lsqcore {
 namespace {
 
-constexpr double kTolerance = 1e-10;
 constexpr double kPolishable = 1e-3;  // As an estimate. True errors are mostly far smaller.
 constexpr double kLeastRest =
     1e-4;  // A smaller share of the variance cannot be had by subtraction.
-
-// From eigenvalue k to the nearest other.
-double gap_at(const Vector& values, Index k) {
-  const double below = values[k] - (k + 1 < values.size() ? values[k + 1] : 0);
-  return k > 0 ? std::min(below, values[k - 1] - values[k]) : below;
-}
-
-// How many of the first vectors survive squaring. Each errs by the rounding over its gap. Where the
-// eigenvalue is itself large, a small gap would cost the factor's route nearly as much.
-Index survivors(const Vector& values, Index wanted, double size, double tolerance = kTolerance) {
-  Index k = 0;
-  while (k < wanted &&
-         (2 * kEpsilon * size < tolerance * gap_at(values, k) || values[k] > 1e-3 * size))
-    ++k;
-  return k;
-}
 
 // One step of Newton's method for the axes from `first` on. X'(X v) is as accurate as the factor,
 // and the Gram matrix only serves to solve for the correction. So what is left of an error is the
@@ -47,7 +31,7 @@ bool polish(Axes& axes, Index first, const Eigensystem& gram, double size, const
     change.matrix().col(k).array() /= gram.values[first + k] - gram.values.array();
     change.matrix()(first + k, k) = 0;
     const double contraction = 2 * kEpsilon * size / gap_at(gram.values, first + k);
-    if (!(contraction * change.matrix().col(k).norm() < kTolerance)) return false;
+    if (!(contraction * change.matrix().col(k).norm() < kAxisTolerance)) return false;
   }
   gram.vectors.multiply(change, false);
   axes.vectors.matrix().rightCols(count) += change.matrix();
@@ -56,61 +40,26 @@ bool polish(Axes& axes, Index first, const Eigensystem& gram, double size, const
   return true;
 }
 
-Index block_size(Index wanted) { return std::max<Index>(round_up(wanted + 2, 3), 6); }
+GramProduct product_with(const Samples& samples) {
+  return [&samples](const Panel& v) { return project(samples, v, Extras::kNone).pull; };
+}
 
-// The leading eigenvectors of the p x p operator `apply`, from at most `most` basis vectors. It
-// leaves the residual norm zero. `least_size` is as `size` in axes_from_gram.
-template <class Apply>
-std::optional<Axes> lanczos(Apply apply, Index p, Index most, Index wanted, double least_size) {
-  const Index b = block_size(wanted);
-  std::vector<Panel> blocks;
-  Matrix projected;
-  Panel next = random_panel(p, b, 0);
-  orthonormalise(next);
-  const Index steps = std::min<Index>(most / b, 40);
-  double last_excess = HUGE_VAL;
-  for (Index step = 1, size = b; step <= steps; ++step, size += b) {
-    blocks.push_back(std::move(next));
-    next = apply(blocks.back());
-    const auto deflate = [&](bool records) {
-      double removed = 0;
-      for (std::size_t j = 0; j < blocks.size(); ++j) {
-        const Panel overlap = cross(blocks[j].block(), next.block());
-        if (records) projected.block(j * b, size - b, b, b) = overlap.matrix();
-        next.matrix() -= product(blocks[j], overlap.matrix()).matrix();
-        removed += overlap.matrix().squaredNorm();
-      }
-      return removed;
-    };
-    projected.conservativeResize(size, size);
-    deflate(true);
-    const Eigensystem ritz = eigensystem(Panel(Matrix(projected.selfadjointView<Eigen::Upper>())));
-    const Panel mixes = ritz.vectors.first_columns(wanted);
-    // All that a Ritz vector misses by lies in what the last block leaves.
-    const Vector misses = product(next, mixes.matrix().bottomRows(b)).matrix().colwise().norm();
-    double excess = 0;  // The logarithm of the worst miss over what is allowed.
-    for (Index k = 0; k < wanted; ++k) {
-      const double allowed =
-          std::max(kTolerance * gap_at(ritz.values, k), 16 * kEpsilon * ritz.values[0]);
-      if (!(misses[k] <= allowed)) excess = std::max(excess, std::log(misses[k] / allowed) + 1e-9);
-    }
-    // Gaps mostly narrow from here on, and convergence seldom more than triples its pace.
-    const double pace = std::max(std::exchange(last_excess, excess) - excess, 0.4);
-    if ((excess == 0 || step >= 3) &&
-        survivors(ritz.values, wanted, std::max(least_size, ritz.values[0])) < wanted)
-      return std::nullopt;
-    if (step >= 4 && excess > 3 * pace * static_cast<double>(steps - step)) return std::nullopt;
-    if (excess == 0) {
-      Panel vectors(p, wanted);
-      for (std::size_t j = 0; j < blocks.size(); ++j)
-        vectors.matrix() += product(blocks[j], mixes.matrix().middleRows(j * b, b)).matrix();
-      return Axes{ritz.values.head(wanted).cwiseSqrt(), std::move(vectors), 0};
-    }
-    // Once the data are exhausted what is left is rounding, and may lie wholly in the old blocks.
-    orthonormalise(next);
-    for (double removed = 1; removed > 0.01; orthonormalise(next)) removed = deflate(false);
+// Without `samples`, nothing if too little variance is left over.
+std::optional<Axes> axes_of(std::optional<Eigenpairs> pairs, double total, const Samples* samples) {
+  if (!pairs) return std::nullopt;
+  double rest = total - pairs->values.sum();
+  if (!(rest > kLeastRest * total)) {
+    if (samples == nullptr) return std::nullopt;
+    rest = project(*samples, pairs->vectors, Extras::kResiduals).residual_squares;
   }
-  return std::nullopt;
+  return Axes{pairs->values.cwiseSqrt(), std::move(pairs->vectors), std::sqrt(rest)};
+}
+
+// The steps over the rows that cost as much as forming a Gram matrix and taking them there. The
+// direct route for a wide table also copies it.
+Index steps_of_direct_route(Index rows, Index cols) {
+  const auto [shorter, longer] = std::minmax(rows, cols);
+  return (shorter + (rows < cols ? 60 : 0)) / (40 - 14 * shorter / longer);
 }
 
 }  // namespace
@@ -123,11 +72,12 @@ Axes axes_of(Svd svd) {
 
 std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const Samples* samples) {
   const double total = gram.matrix().trace();
-  if (total > 1e-100 && total < 1e100 && gram.rows() >= 12 * block_size(wanted)) {
-    const auto apply = [&](const Panel& v) { return product(gram, v.matrix()); };
-    std::optional<Axes> axes = lanczos(apply, gram.rows(), 2 * gram.rows() / 3, wanted, size);
-    const double rest = axes ? total - axes->norms.squaredNorm() : 0;
-    if (rest > kLeastRest * total) return axes->residual_norm = std::sqrt(rest), std::move(axes);
+  const Index p = gram.rows(), steps = p / (2 * kLanczosBlock) + 2;
+  if (total > 1e-100 && total < 1e100 && steps >= likely_steps(wanted) * 7 / 4 - 6) {
+    const GramProduct rough = [&](const Panel& v) { return product(gram, v.matrix()); },
+                      exact = samples != nullptr ? product_with(*samples) : nullptr;
+    if (auto axes = axes_of(lanczos({p, wanted, rough, size, exact, steps}), total, samples))
+      return axes;
   }
   const Eigensystem system = eigensystem(std::move(gram));
   const Vector& values = system.values;
@@ -135,8 +85,8 @@ std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const 
   const Index others = values.size() - wanted;
   const double rest = values.tail(others).sum(),
                doubt = 2 * kEpsilon * size * std::sqrt(static_cast<double>(others));
-  if (survivors(values, wanted, size, samples != nullptr ? kPolishable : kTolerance) < wanted ||
-      doubt > kTolerance * rest)
+  if (survivors(values, wanted, size, samples != nullptr ? kPolishable : kAxisTolerance) < wanted ||
+      doubt > kAxisTolerance * rest)
     return std::nullopt;
   Axes axes{values.head(wanted).cwiseSqrt(), system.vectors.first_columns(wanted), std::sqrt(rest)};
   const Index sound = survivors(values, wanted, size);
@@ -145,21 +95,15 @@ std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const 
 }
 
 bool iteration_pays(Index rows, Index cols, Index wanted) {
-  // The direct route for a wide table also copies it.
-  return std::min(rows, cols) >= (rows < cols ? 170 : 200) + 24 * block_size(wanted);
+  return steps_of_direct_route(rows, cols) >= likely_steps(wanted);
 }
 
-std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total) {
-  const auto apply = [&](const Panel& v) { return project(samples, v, Extras::kNone).pull; };
-  std::optional<Axes> axes =
-      lanczos(apply, samples.cols(), std::min(samples.x.rows(), samples.cols()) / 3, wanted, 0);
-  if (!axes) return axes;
-  const double rest = total - axes->norms.squaredNorm();
-  axes->residual_norm =
-      std::sqrt(rest < kLeastRest * total
-                    ? project(samples, axes->vectors, Extras::kResiduals).residual_squares
-                    : rest);
-  return axes;
+std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total,
+                                      bool is_exact) {
+  const Index p = samples.cols(), steps = 2 * steps_of_direct_route(samples.x.rows(), p);
+  const GramProduct rough = product_with(samples);
+  return axes_of(lanczos({p, wanted, rough, 0, is_exact ? rough : nullptr, steps}), total,
+                 &samples);
 }
 
 // R less its first row and column, from the factor of [1 | X].

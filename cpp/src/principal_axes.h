@@ -18,8 +18,9 @@ Axes axes_of(Svd svd);
 // rounding is relative to. Unless `samples` is null, a pass over them wins lost digits back.
 std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const Samples* samples);
 // Block Lanczos, for a few axes of a large table with this sum of squares. It also gives up once it
-// has cost about as much as a direct route.
-std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total);
+// has cost about as much as a direct route. `is_exact` says that the centring suits weak axes too.
+std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total,
+                                      bool is_exact);
 bool iteration_pays(Index rows, Index cols, Index wanted);
 
 // R, such that R'R is the Gram matrix of the shifted samples. With `centre`, of the centred ones.
