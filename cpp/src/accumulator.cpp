@@ -21,6 +21,10 @@ Eigen::Map<const Vector> shifts_of(const Accumulator& from) {
   return {from.shifts.data(), from.width() - 1};
 }
 
+Index rows_with_constant(const Accumulator& from) {
+  return from.height() == from.width() ? 1 : from.height();
+}
+
 [[noreturn]] void refuse_spread() {
   throw std::range_error("the spread of the data is beyond float64; rescale them");
 }
@@ -28,18 +32,20 @@ Eigen::Map<const Vector> shifts_of(const Accumulator& from) {
 void keep(Accumulator& to, Factor factor) {
   for (Index k = 0; k < factor.cols(); ++k)
     scale_by_power_of_two(factor.r.col(k).data(), factor.r.rows(), factor.exponents[k]);
-  if (!(factor.r.array().abs() < 1e305).all()) refuse_spread();
+  if (!(factor.r.lpNorm<1>() < 1e305 || (factor.r.array().abs() < 1e305).all())) refuse_spread();
   to.rows.assign(factor.r.data(), factor.r.data() + factor.r.size());
 }
 
-Factor as_factor(const Matrix& rows) {
-  Factor factor(rows.rows(), rows.cols(), rows.cols(), 0);
-  factor.r = rows;
+Factor as_factor(Matrix rows) {
+  Factor factor(0, rows.cols(), rows.cols(), 0);
   for (Index k = 0; k < rows.cols(); ++k) {
-    const SquareSum square = SquareSum::of_root(rows.col(k).blueNorm());
+    const double plain = rows.col(k).norm();
+    const SquareSum square =
+        SquareSum::of_root(plain > 1e-100 && plain < 1e100 ? plain : rows.col(k).blueNorm());
     factor.exponents[k] = square.exponent, factor.square_norms[k] = square.scaled;
-    scale_by_power_of_two(factor.r.col(k).data(), rows.rows(), -square.exponent);
+    scale_by_power_of_two(rows.col(k).data(), rows.rows(), -square.exponent);
   }
+  factor.r = std::move(rows);
   return factor;
 }
 
@@ -50,14 +56,16 @@ struct Centre {
 
   explicit Centre(const Accumulator& from) : root(rows_of(from).col(0).blueNorm()) {
     const auto rows = rows_of(from);
-    offsets = rows.rightCols(rows.cols() - 1).transpose() * (rows.col(0) / root) / root;
+    const Index top = rows_with_constant(from);
+    offsets = rows.topRightCorner(top, rows.cols() - 1).transpose() *
+              (rows.col(0).head(top) / root) / root;
   }
 };
 
 // The rows with `change` added to the data.
 Matrix moved(const Accumulator& from, const Vector& change) {
   Matrix rows = rows_of(from);
-  const Index touched = from.height() == from.width() ? 1 : from.height();
+  const Index touched = rows_with_constant(from);
   rows.topRightCorner(touched, change.size()) += rows.col(0).head(touched) * change.transpose();
   if (!rows.topRows(touched).allFinite()) refuse_spread();
   return rows;

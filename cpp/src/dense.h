@@ -24,7 +24,7 @@ constexpr double kTaskWork = 4e5;
 class Buffer {
  public:
   explicit Buffer(Index size) : storage_(size > 0 ? new double[size + 7] : nullptr) {
-    if (size >= 1 << 19) prefer_huge_pages(storage_.get(), size * 8);
+    prefer_huge_pages(storage_.get(), size * 8);
   }
   double* data() const {
     return storage_.get() + (-reinterpret_cast<std::uintptr_t>(storage_.get()) % 64) / 8;
@@ -40,10 +40,11 @@ constexpr Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
 // The length that Block::rows must have to hold `rows` rows.
 inline Index padded(Index rows) { return round_up(rows, kPacksPerStep * kernels().lanes); }
 
-// How many pieces to cut `work` operations into: at least one, and at most `most`.
+// How many pieces to cut `work` operations into: at least one, and at most `most`. An even number
+// keeps two threads equally busy.
 inline Index piece_count(double work, Index most) {
-  return std::max<Index>(1,
-                         static_cast<Index>(std::min(work / kTaskWork, static_cast<double>(most))));
+  const auto wanted = static_cast<Index>(std::min(work / kTaskWork, static_cast<double>(most)));
+  return std::max<Index>(1, wanted < 2 ? wanted : std::min(round_up(wanted, 2), most));
 }
 
 // Where piece `piece` of `pieces` nearly equal ones starts.

@@ -31,6 +31,8 @@ LatentModel latent_fit(const MatrixView& x, const MatrixView& y, const LatentOpt
   LatentModel model = components.model(data, data.size());
   if (scores == nullptr) return model;
   const Index count = model.components();
+  scores->reserve(x.rows * count);
+  prefer_huge_pages(scores->data(), x.rows * count * 8);
   scores->resize(x.rows * count);
   if (compresses) {
     transform(model, x, count, scores->data());
@@ -71,9 +73,7 @@ void predict(const LatentModel& model, const MatrixView& x, Index count, double*
       new_samples(view, {std::nullopt, missing == Missing::kGiveNan}, model.x_mean, {});
   write_scores(samples,
                Panel(first_columns(slopes(model, count), model.variables(), model.responses())),
-               Matrix(), nullptr, out, nullptr);
-  for (Index j = 0; j < model.responses(); ++j)
-    Eigen::Map<Eigen::ArrayXd>(out + j * x.rows, x.rows) += model.y_mean[j];
+               Matrix(), nullptr, out, nullptr, model.y_mean.data());
 }
 
 void transform(const LatentModel& model, const MatrixView& x, Index count, double* scores,

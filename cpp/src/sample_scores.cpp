@@ -27,7 +27,8 @@ void write_block(const SampleBlock& block, const Block& values, bool marks_gaps,
 }
 
 void write_scores(const Samples& samples, const Panel& forward, const Matrix& back,
-                  const GappyRows* gappy, double* scores, double* distances) {
+                  const GappyRows* gappy, double* scores, double* distances,
+                  const double* offsets) {
   const Index n = samples.x.rows(), axes = forward.cols();
   const bool marks_gaps = gappy == nullptr && samples.may_have_gaps();
   std::atomic<bool> finite{true};
@@ -40,6 +41,8 @@ void write_scores(const Samples& samples, const Panel& forward, const Matrix& ba
                                              forward.block().stride, false, u);
         if (!is_finite(axes > 0 ? columns_of(u, 0, 1) : block.values)) finite.store(false);
         write_block(block, u, marks_gaps, scores, n);
+        for (Index k = 0; offsets != nullptr && k < axes; ++k)
+          Eigen::Map<Eigen::ArrayXd>(scores + k * n + block.row, block.count) += offsets[k];
         if (distances == nullptr) return;
         if (gappy == nullptr) kernels().product(u, back.data(), axes, true, block.values);
         for (Index i = 0; i < block.count; ++i)

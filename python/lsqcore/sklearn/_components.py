@@ -1,5 +1,6 @@
 """PCA, PLS and PCR."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -95,13 +96,18 @@ class PLSRegression(cross_decomposition.PLSRegression):
         weights, loadings = fit.x_weights, fit.y_loadings
         signs = np.sign(weights[abs(weights).argmax(0), range(fit.n_components)])
         self._signs, self._n_features_out = signs, k
-        self.x_weights_, self.x_loadings_, self.x_rotations_, self.y_loadings_, self.x_scores_ = (
+        self.x_weights_, self.x_loadings_, self.x_rotations_, self.y_loadings_ = (
             _widened(part * signs, k)
-            for part in (weights, fit.x_loadings, fit.x_rotations, loadings, fit.x_scores)
+            for part in (weights, fit.x_loadings, fit.x_rotations, loadings)
         )
+        self.__dict__.pop("x_scores_", None)
         self.y_weights_, self.n_iter_ = self.y_loadings_, [1] * k
         keep(self, fit, fit.coef.reshape(x.shape[1], -1), fit._native.y_mean)
         return self
+
+    @cached_property
+    def x_scores_(self) -> Any:
+        return _widened(self.result_.x_scores * self._signs, self._n_features_out)
 
     @property
     def y_scores_(self) -> Any:
