@@ -115,6 +115,7 @@ CASES = {
     "100,000 x 100, k = 10": partial(fit, 100_000, 100, 10, "covariance_eigh arpack", 2),
     "100,000 x 100, all": partial(fit, 100_000, 100, 100, "covariance_eigh", 2),
     "5,000 x 2,000, k = 10": partial(fit, 5000, 2000, 10, "arpack randomized", 2),
+    "5,000 x 2,000, k = 50": partial(fit, 5000, 2000, 50, "arpack randomized"),
     "60 x 401, k = 10": partial(fit, 60, 401, 10, "full arpack randomized", 2),
     "60 x 401, all": partial(fit, 60, 401, 59, "full", 2),
     "3,000 x 1,000, all": partial(fit, 3000, 1000, 1000, "full", 1),

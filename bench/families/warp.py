@@ -109,5 +109,6 @@ CASES = {
     "cubic, uint8 x 3, 1% nodata": partial(picture, "uint8", 3, "cubic", 1, nodata=0),
     "linear, uint8 x 4, 1,500 x 1,500": partial(picture, "uint8", 4, "linear", size=1500),
     "linear, float64 x 1, 3,000 x 3,000": partial(picture, "float64", 1, "linear", size=3000),
+    "cubic, float64 x 4, 250 x 250": partial(picture, "float64", 4, "cubic", size=250),
     "lanczos, int16 x 1, 3,000 x 3,000": partial(picture, "int16", 1, "lanczos", size=3000),
 }

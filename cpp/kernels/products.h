@@ -159,6 +159,13 @@ void product_by_tiles(const Block& a, const double* b, Index b_stride, bool adds
   for (Index k = 0; k == 0 || k < a.cols; k += kDepth) {
     const Block part{a.data + k * a.stride, a.rows, lesser(kDepth, a.cols - k), a.stride};
     for (Index i = 0; i < a.rows; i += Packs * kLanes) {
+      if (a.stride > 256 && a.cols > kDepth) {  // Too far apart for the processor to foresee.
+        const Index next = i + Packs * kLanes < a.rows ? i + Packs * kLanes : kDepth * a.stride;
+        for (Index c = 0; c < part.cols; ++c) {
+          for (int u = 0; u < Packs * kLanes; u += 8)
+            __builtin_prefetch(part.data + next + c * a.stride + u, 0, 2);
+        }
+      }
       for (Index j = 0; j < out.cols; j += Cols) {
         with_constant<Cols>(out.cols - j, [&](auto cols) {
           product_tile<cols, Packs>(part, i, b + j * b_stride + k, b_stride, adds || k > 0,

@@ -23,7 +23,12 @@ class Validator {
  public:
   Validator(const LatentData& data, const std::vector<Index>& folds, const LatentOptions& options,
             CrossValidation& out)
-      : data_(data), options_(options), out_(out), p_(data.p), rounding_(data.rounding) {
+      : data_(data),
+        options_(options),
+        out_(out),
+        suits_gram_(data.suits_gram()),
+        p_(data.p),
+        rounding_(data.rounding) {
     if (static_cast<Index>(folds.size()) != data.size())
       throw std::invalid_argument("there must be a fold for each row");
     for (Index i = 0; i < data.size(); ++i) {
@@ -84,14 +89,14 @@ class Validator {
     const auto size = static_cast<Index>(rows.size());
     const Index by_rows = fold_passes(static_cast<Index>(members_.size())) +
                           2 * copy_passes(data_.size() * data_.width());
-    if (rotated_.cols() == 0 && by_rows < factor_passes(data_.width(), data_.suits_gram))
+    if (rotated_.cols() == 0 && by_rows < factor_passes(data_.width(), suits_gram_))
       return data_.gather(rows.data(), size);
     Panel summary = gather(rows, 0);
     for (Index first = kRowsAtOnce; first < size; first += kRowsAtOnce) {
       const Panel more = gather(rows, first);
-      summary = compress({&summary, &more}, data_.suits_gram);
+      summary = compress({&summary, &more}, suits_gram_);
     }
-    return summary.cols() > 2 * summary.rows() ? compress({&summary}, data_.suits_gram)
+    return summary.cols() > 2 * summary.rows() ? compress({&summary}, suits_gram_)
                                                : std::move(summary);
   }
 
@@ -168,6 +173,7 @@ class Validator {
   const LatentData& data_;
   const LatentOptions& options_;
   CrossValidation& out_;
+  const bool suits_gram_;
   Index p_;
   Vector rounding_;
   std::vector<Indices> members_;  // The rows that are never held out, and then each fold.

@@ -17,12 +17,21 @@ double f_tail(double statistic, double numerator_dof, double denominator_dof) {
 
 double t_critical(double level, double dof) {
   if (!(level > 0 && level < 1 && dof > 0)) return NAN;
+  // Halving finds a bracket in which the logarithm of the tail is nearly straight, and secants end
+  // the search. Rounding can throw a secant out of the bracket, and then it is halved instead.
   double below = 1e-17, above = 1e17;  // Enough for any such level once dof >= 1.
-  for (int halving = 0; halving < 60; ++halving) {
-    const double middle = std::sqrt(below * above);
-    (f_tail(middle * middle, 1, dof) > 1 - level ? below : above) = middle;
+  double t = 1, last_t = 0, last_excess = 0;
+  for (int step = 0; step < 80 && above > below * (1 + 1e-15); ++step) {
+    const double excess = std::log(f_tail(t * t, 1, dof) / (1 - level));
+    (excess > 0 ? below : above) = t;
+    const double secant = t - excess * (t - last_t) / (excess - last_excess);
+    const bool is_near = above < 4 * below && std::isfinite(last_excess);
+    if (is_near && std::abs(secant - t) <= 1e-14 * t) return secant;
+    last_t = t, last_excess = excess;
+    t = is_near && step < 24 && secant > below && secant < above ? secant
+                                                                 : std::sqrt(below * above);
   }
-  return above;
+  return t;
 }
 
 }  // namespace lsqcore

@@ -17,7 +17,9 @@ void classify_rows(const GridView& values, std::uint8_t* kinds) {
     const Index end = piece_start(piece + 1, pieces, blocks);
     for (Index row = piece_start(piece, pieces, blocks) * kRows; row < end * kRows; row += kRows) {
       const Index rows = std::min(kRows, n - row), length = padded(rows);
-      std::uint8_t found[kRows] = {}, common = 0;
+      // Of the sizes in each row. The least and the most pass over NaN, and the sum keeps it.
+      double least[kRows], most[kRows], sum[kRows];
+      bool all_have_numbers = false, is_all_clean = true;
       for (Index first = 0; first < p; first += kColumns) {
         const Index cols = std::min(kColumns, p - first);
         if (rows < length) std::fill_n(tile, length * cols, 0.0);
@@ -26,17 +28,28 @@ void classify_rows(const GridView& values, std::uint8_t* kinds) {
         for (Index k = 0; k < cols; ++k) {
           const double* column = tile + k * length;
           if (is_clean || kernels().extremes(column, length).finite) {
-            common = kHasNumber;
+            all_have_numbers = true;
             continue;
+          }
+          if (std::exchange(is_all_clean, false)) {
+            for (Index i = 0; i < rows; ++i) least[i] = HUGE_VAL, most[i] = sum[i] = 0;
           }
           for (Index i = 0; i < rows; ++i) {
             const double size = std::abs(column[i]);
-            found[i] |= (size < HUGE_VAL) * kHasNumber + (size != size) * kHasNan +
-                        (size == HUGE_VAL) * kHasInfinity;
+            least[i] = size < least[i] ? size : least[i];
+            most[i] = size > most[i] ? size : most[i];
+            sum[i] += size;
           }
         }
       }
-      for (Index i = 0; i < rows; ++i) kinds[row + i] = found[i] | common;
+      if (is_all_clean) {
+        std::fill_n(kinds + row, rows, all_have_numbers * kHasNumber);
+        continue;
+      }
+      for (Index i = 0; i < rows; ++i) {
+        kinds[row + i] = (all_have_numbers || least[i] < HUGE_VAL) * kHasNumber +
+                         (sum[i] != sum[i]) * kHasNan + (most[i] == HUGE_VAL) * kHasInfinity;
+      }
     }
   });
 }

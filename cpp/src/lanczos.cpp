@@ -110,9 +110,9 @@ std::optional<Eigenpairs> converge(Krylov krylov, const GramProduct& apply, Inde
     const double pace =
         std::max((last_excess - excess) / static_cast<double>(step - last_check), 0.4);
     if (step >= 4 && excess > 3 * pace * static_cast<double>(most_steps - step)) break;
-    // A check costs the cube of the size, so the next waits for half of the likely way.
-    const auto wait =
-        static_cast<Index>(std::min(excess / pace / 2, static_cast<double>(step) / 4));
+    // A check costs the cube of the size, so the next waits for most of the likely way.
+    const Index wait =
+        std::clamp<Index>(std::lrint(std::min(0.6 * excess / pace, 1e3)), step / 10, step / 3);
     next_check = std::min(step + wait, most_steps);
     last_check = step, last_excess = excess;
   }

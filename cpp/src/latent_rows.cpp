@@ -105,12 +105,14 @@ LatentData::LatentData(const MatrixView& x, const MatrixView& y, const LatentOpt
   shift.tail(p + q) = sorted.col(sorted.cols() / 2).tail(p + q);
 
   set_units(sorted.rightCols(1) - sorted.leftCols(1), options);
+}
 
-  // A sample foretells the condition, if somewhat pessimistically.
-  if (width() < 48 || size() < 40 * width() || !units.isOnes(0)) return;
+// A sample foretells the condition, if somewhat pessimistically.
+bool LatentData::suits_gram() const {
+  if (width() < 48 || size() < 40 * width() || !units.isOnes(0)) return false;
   const Indices some = spread_rows(nullptr, size(), size(), 3 * width());
   const Panel trial = gather(some.data(), 3 * width());
-  suits_gram = rows_by_gram(ArrayRows(transposed(trial.view())), 2 * kGramTolerance).has_value();
+  return rows_by_gram(ArrayRows(transposed(trial.view())), 2 * kGramTolerance).has_value();
 }
 
 void LatentData::explain_bad_value() const {
@@ -159,7 +161,7 @@ Panel LatentData::gather(const Index* rows, Index count) const {
 Panel LatentData::gather_all() const { return gather(first_indices(size()).data(), size()); }
 
 std::optional<Panel> LatentData::factor_all(Index most_passes) const {
-  const bool by_gram = suits_gram && factor_passes(width(), true) < most_passes;
+  const bool by_gram = factor_passes(width(), true) < most_passes && suits_gram();
   const bool by_reflections = factor_passes(width(), false) < most_passes;
   if (size() <= 2 * width() || !(by_gram || by_reflections)) return std::nullopt;
   Basis basis;

@@ -31,7 +31,7 @@ class LatentData : public LatentFrame {
   Panel gather_all() const;
   std::optional<Panel> factor_all(Index most_passes) const;  // Nothing if it would cost more.
 
-  bool suits_gram = false;  // Whether a Gram matrix is likely to be accurate, and to save time.
+  bool suits_gram() const;  // Whether a Gram matrix is likely to be accurate, and to save time.
 
  private:
   [[noreturn]] void explain_bad_value() const;

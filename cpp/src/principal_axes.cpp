@@ -74,7 +74,7 @@ std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const 
   const double total = gram.matrix().trace();
   const Index p = gram.rows(), steps = p / (2 * kLanczosBlock) + 2;
   if (total > 1e-100 && total < 1e100 && steps >= likely_steps(wanted) * 7 / 4 - 6) {
-    const GramProduct rough = [&](const Panel& v) { return product(gram, v.matrix()); },
+    const GramProduct rough = [&](const Panel& v) { return cross(gram.block(), v.block()); },
                       exact = samples != nullptr ? product_with(*samples) : nullptr;
     if (auto axes = axes_of(lanczos({p, wanted, rough, size, exact, steps}), total, samples))
       return axes;

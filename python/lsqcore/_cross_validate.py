@@ -39,14 +39,11 @@ def _rounds(cv: Any, problem: LatentProblem, rng: Seed) -> Iterator[Round]:
         labels = np.asarray(cv, object if isinstance(cv, list) else None)
         if labels.shape != (len(problem.all_x),):
             raise ValueError(f"cv must hold one label for each row, got shape {labels.shape}")
-        numbers: dict[Any, int] = {}
         named = labels[problem.kept].tolist()
-        if any(label is None or repr(label) in ("nan", "<NA>", "NaT") for label in set(named)):
+        numbers = {label: k for k, label in enumerate(dict.fromkeys(named))}
+        if any(label is None or repr(label) in ("nan", "<NA>", "NaT") for label in numbers):
             raise ValueError("cv must not hold missing labels")
-        yield (
-            everything,
-            np.array([numbers.setdefault(label, len(numbers)) for label in named], np.intp),
-        )
+        yield everything, np.fromiter(map(numbers.__getitem__, named), np.intp, len(named))
 
 
 def _is_split(item: Any) -> bool:

@@ -276,9 +276,8 @@ class Regression(Frozen):
         extra = _statistics.new_variance(kind, weights, shape)
         variance = self._variance_at(X) + (extra if self._is_single else extra[..., None])
         with np.errstate(all="ignore"):
-            margin = np.where(
-                np.isinf(variance), np.inf, critical * self._noise * np.sqrt(variance)
-            )
+            margin = np.asarray(critical * self._noise * np.sqrt(variance))
+            np.copyto(margin, np.inf, where=np.isinf(variance))
             return centre - margin, centre + margin
 
     # Text.
