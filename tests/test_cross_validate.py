@@ -106,6 +106,8 @@ def test_text_labels_gaps_and_bad_arguments(rng):
         ({"cv": labels[1:]}, "one label for each row"),
         ({"cv": np.zeros(12)}, "leave some rows"),
         ({"cv": [np.nan, *range(11)]}, "missing labels"),
+        ({"cv": list(np.r_[np.nan, :11])}, "missing labels"),
+        ({"cv": np.ma.masked_equal(np.arange(12) % 4, 0)}, "missing labels"),
         ({"model": "ols"}, "'pls' or 'pcr'"),
         ({"cv": 3, "rng": "a"}, "rng must be a seed"),
     ):

@@ -207,6 +207,14 @@ def test_noise_gives_the_exact_subspace(rng, shape):
     assert lq.subspace_distance(lq.pca(x, 5), by_svd(x)[1][:5]) < 1e-9
 
 
+@pytest.mark.parametrize("shape", [(20, 30), (200, 30)])
+def test_a_column_too_small_to_scale_is_named_as_the_cause(rng, shape):
+    x = rng.standard_normal(shape)
+    x[:, 17] *= 1e-310
+    with pytest.raises(ValueError, match="too small for float64"):
+        lq.pca(x, 3, scale=True)
+
+
 def test_an_isotropic_cloud(rng):
     assert_allclose(
         lq.pca(rng.standard_normal((50_000, 8))).explained_variance_ratio, 1 / 8, rtol=0.04

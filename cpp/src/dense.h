@@ -44,7 +44,7 @@ inline Index padded(Index rows) { return round_up(rows, kPacksPerStep * kernels(
 // keeps two threads equally busy.
 inline Index piece_count(double work, Index most) {
   const auto wanted = static_cast<Index>(std::min(work / kTaskWork, static_cast<double>(most)));
-  return std::max<Index>(1, wanted < 2 ? wanted : std::min(round_up(wanted, 2), most));
+  return std::max<Index>(1, std::min(wanted + (wanted > 1), most) / 2 * 2);
 }
 
 // Where piece `piece` of `pieces` nearly equal ones starts.

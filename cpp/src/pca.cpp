@@ -25,7 +25,10 @@ Subspace start(const Moments& moments, const PcaOptions& options) {
 }
 
 Vector inverse_scales(const Subspace& subspace) {
-  return Eigen::Map<const Vector>(subspace.scale.data(), subspace.variables()).cwiseInverse();
+  const Vector inverses = as_vector(subspace.scale).cwiseInverse();
+  if (!inverses.allFinite())
+    throw std::range_error("a column of X is too small for float64; rescale it");
+  return inverses;
 }
 
 Subspace finish(Subspace subspace, const Axes& axes) {

@@ -72,6 +72,8 @@ Axes axes_of(Svd svd) {
 
 std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const Samples* samples) {
   const double total = gram.matrix().trace();
+  // A basis half as wide as the matrix costs about what its whole eigensystem does. With many axes
+  // it must leave room for slow convergence.
   const Index p = gram.rows(), steps = p / (2 * kLanczosBlock) + 2;
   if (total > 1e-100 && total < 1e100 && steps >= likely_steps(wanted) * 7 / 4 - 6) {
     const GramProduct rough = [&](const Panel& v) { return cross(gram.block(), v.block()); },

@@ -15,10 +15,11 @@ Axes axes_of(Svd svd);
 
 // Squaring loses the digits of small axes. These two give nothing unless those wanted, and the
 // variance left over, are right to 1e-10. `size` is the largest entry that the Gram matrix's
-// rounding is relative to. Unless `samples` is null, a pass over them wins lost digits back.
+// rounding is relative to. Unless `samples` is null, passes over them win lost digits back.
 std::optional<Axes> axes_from_gram(Panel gram, Index wanted, double size, const Samples* samples);
 // Block Lanczos, for a few axes of a large table with this sum of squares. It also gives up once it
-// has cost about as much as a direct route. `is_exact` says that the centring suits weak axes too.
+// would cost twice as much as a direct route. `is_exact` says that the centring suits weak axes
+// too.
 std::optional<Axes> axes_by_iteration(const Samples& samples, Index wanted, double total,
                                       bool is_exact);
 bool iteration_pays(Index rows, Index cols, Index wanted);

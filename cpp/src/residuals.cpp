@@ -23,8 +23,8 @@ struct Cut {
     block_rows = std::min(padded(n), padded(std::clamp<Index>(3584 / cols, least, 512)));
     batches = ceil_div(q, kResponsesPerTask);
     // Each chunk keeps a gradient of 16 p q bytes.
-    const Index most = std::min(
-        {ceil_div(n, block_rows), ceil_div(256, batches), (1 << 19) / (p * q + 1) / 2 * 2});
+    const Index most =
+        std::min({ceil_div(n, block_rows), ceil_div(256, batches), (1 << 19) / (p * q + 1)});
     chunks = piece_count(40.0 * static_cast<double>(n) * static_cast<double>((p + 2) * q), most);
   }
 };

@@ -65,8 +65,7 @@ Panel Samples::pass(const Plan& plan,
   const Index blocks = ceil_div(n, capacity), size = (plan.rows + 8) * plan.cols + 1;
   const Index pieces = piece_count(
       plan.work * static_cast<double>(n * p),
-      std::min({blocks, Index{64},
-                round_up(std::max<Index>(2, std::min(kMostTotals, n * p / 32) / size), 2)}));
+      std::min({blocks, Index{64}, std::max<Index>(2, std::min(kMostTotals, n * p / 32) / size)}));
   std::vector<Panel> totals(pieces);
   parallel(pieces, [&](Tasks& tasks) {
     const Panel scratch(capacity, width, Panel::Uninitialised());

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _lsqcore
-from ._arrays import FloatArray, RealArray
+from ._arrays import FloatArray, RealArray, is_masked_array
 from ._latent_fit import LatentFit
 from ._observations import NanPolicy
 from ._options import Seed, generator_of
@@ -41,7 +41,8 @@ def _rounds(cv: Any, problem: LatentProblem, rng: Seed) -> Iterator[Round]:
             raise ValueError(f"cv must hold one label for each row, got shape {labels.shape}")
         named = labels[problem.kept].tolist()
         numbers = {label: k for k, label in enumerate(dict.fromkeys(named))}
-        if any(label is None or repr(label) in ("nan", "<NA>", "NaT") for label in numbers):
+        is_masked = is_masked_array(cv) and np.ma.getmaskarray(cv)[problem.kept].any()
+        if is_masked or any(v is None or repr(v) == "<NA>" or v != v for v in numbers):
             raise ValueError("cv must not hold missing labels")
         yield everything, np.fromiter(map(numbers.__getitem__, named), np.intp, len(named))
 
