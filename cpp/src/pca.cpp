@@ -25,7 +25,8 @@ Subspace start(const Moments& moments, const PcaOptions& options) {
 }
 
 Vector inverse_scales(const Subspace& subspace) {
-  const Vector inverses = as_vector(subspace.scale).cwiseInverse();
+  const Vector inverses =
+      Eigen::Map<const Vector>(subspace.scale.data(), subspace.variables()).cwiseInverse();
   if (!inverses.allFinite())
     throw std::range_error("a column of X is too small for float64; rescale it");
   return inverses;
