@@ -45,6 +45,18 @@ def test_equals_refitting(rng, restore_threads, model, scale, offset, n, p, fold
     assert_array_equal(again.predictions, result.predictions)
 
 
+@pytest.mark.parametrize(("n", "folds"), [(2600, 21), (6500, 43)])
+@pytest.mark.parametrize("is_rare", [False, True])
+def test_many_folds_share_the_factors_of_their_branches(rng, n, folds, is_rare):
+    x, y = sample(rng, n, 60)
+    if is_rare:  # Most branches then have no Gram matrix of full rank.
+        x[:, 4] = np.arange(n) < n // 5
+    labels = np.arange(n) * folds // n
+    result = lq.cross_validate(x, y, 6, cv=labels)
+    for held in labels == np.arange(folds)[:, None]:
+        assert_close(result.predictions[held], refit(x, y, 6, ~held, held), 1e-9)
+
+
 @pytest.mark.parametrize(
     "cv",
     [

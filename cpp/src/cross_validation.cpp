@@ -96,8 +96,10 @@ class Validator {
       const Panel more = gather(rows, first);
       summary = compress({&summary, &more}, suits_gram_);
     }
-    return summary.cols() > 2 * summary.rows() ? compress({&summary}, suits_gram_)
-                                               : std::move(summary);
+    // Many folds are merged into branches later, so there a factor must save more.
+    const Index least = static_cast<Index>(members_.size()) > kFoldsPerGroup + 1 ? 3 : 2;
+    return summary.cols() > least * summary.rows() ? compress({&summary}, suits_gram_)
+                                                   : std::move(summary);
   }
 
   std::vector<const Panel*> parts(Index first, Index end, const Panel* others = nullptr) const {
@@ -107,20 +109,28 @@ class Validator {
     return list;
   }
 
-  bool is_small(Index first, Index end, const Panel& others) const {
+  Index row_count(Index first, Index end) const {
     Index rows = 0;
     for (Index f = first; f < end; ++f) rows += parts_[f].cols();
-    return end - first <= kFoldsPerGroup || rows <= kRowsPerGroup ||
-           rows + others.cols() <= others.rows() ||
-           fold_passes(end - first) * (rows + others.cols()) <
-               branch_count(first, end) * factor_passes(others.rows(), false) * rows;
+    return rows;
+  }
+
+  bool is_small(Index first, Index end, const Panel& others) const {
+    const Index rows = row_count(first, end), width = others.rows();
+    if (end - first <= kFoldsPerGroup || rows <= kRowsPerGroup || rows + others.cols() <= width)
+      return true;
+    const Index branches = branch_count(first, end), each = rows / branches,
+                merged = branches > 2 ? branches * (branches - 1) * std::min(each, width) : 0;
+    return fold_passes(end - first) * (rows + others.cols() - each - width) <
+           factor_passes(width, false) * (rows + merged);
   }
 
   Index fold_passes(Index folds) const { return folds * (fit_passes(data_, options_) + 3); }
 
+  // Many branches suit many threads, but each must merge the factors of all the others.
   Index branch_count(Index first, Index end) const {
-    return std::min<Index>(first == 1 && end == static_cast<Index>(parts_.size()) ? 8 : 2,
-                           end - first);
+    if (first > 1 || end < static_cast<Index>(parts_.size())) return 2;
+    return row_count(first, end) >= 100 * parts_[0].rows() ? 8 : 4;
   }
 
   // Splits the folds for as long as a factor of the rest is smaller than their rows. Threads take
@@ -128,12 +138,18 @@ class Validator {
   void validate(const Panel& others, Index first, Index end) {
     if (is_small(first, end, others)) return validate_group(others, first, end);
     const Index branches = branch_count(first, end);
+    const auto start = [&](Index b) { return first + piece_start(b, branches, end - first); };
+    std::vector<Panel> factors(branches > 2 ? branches : 0);  // Each serves all the others.
+    parallel_for(static_cast<Index>(factors.size()), [&](Index b) {
+      factors[b] = compress(parts(start(b), start(b + 1)), suits_gram_);
+    });
     parallel_for(branches, [&](Index b) {
-      const Index from = first + piece_start(b, branches, end - first),
-                  to = first + piece_start(b + 1, branches, end - first);
-      std::vector<const Panel*> rest = parts(first, from, &others);
-      for (const Panel* part : parts(to, end)) rest.push_back(part);
-      validate(compress(rest), from, to);
+      std::vector<const Panel*> rest =
+          factors.empty() ? parts(start(1 - b), start(2 - b), &others) : parts(0, 0, &others);
+      for (const Panel& factor : factors) {
+        if (&factor != &factors[b]) rest.push_back(&factor);
+      }
+      validate(compress(rest), start(b), start(b + 1));
     });
   }
 
